@@ -1,0 +1,1 @@
+"""Orthonormal polynomials, index sets, designs, fits and statistics: arrays in, arrays out."""

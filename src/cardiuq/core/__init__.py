@@ -1,0 +1,1 @@
+"""What every verb shares: parameters, outputs, the verdict, results and errors."""

@@ -1,0 +1,193 @@
+"""A model's labelled outputs, as one flat vector and back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError
+
+Model = Callable[..., Any]
+Labelled = xr.DataArray | xr.Dataset
+
+
+class OutputError(InputError):
+    """A model returned something that cannot be used."""
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """The name, axes and unit of one output."""
+
+    name: str
+    dims: tuple[str, ...]
+    shape: tuple[int, ...]
+    coords: Mapping[str, xr.Variable]
+    attrs: Mapping[str, Any]
+
+    def label(self, values: Floats, leading: Mapping[str, Any]) -> xr.DataArray:
+        """Label values whose last axis is this output, flattened."""
+        coords = {name: labels for name, labels in leading.items() if labels is not None}
+        return xr.DataArray(
+            values.reshape(values.shape[:-1] + self.shape),
+            dims=(*leading, *self.dims),
+            coords={**self.coords, **coords},
+            name=self.name,
+            attrs=dict(self.attrs),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Where each output lies in the flat vector. `named` says that the model returns a dict."""
+
+    outputs: tuple[Output, ...]
+    named: bool
+
+    @classmethod
+    def of(cls, returned: object) -> "Layout":
+        """The layout of a number, an array, a DataArray, or a dict of those."""
+        named = isinstance(returned, Mapping)
+        outputs = tuple(_describe(name, value, named) for name, value in _items(returned).items())
+        layout = cls(outputs, named)
+        if not outputs or not all(prod(output.shape) for output in outputs):
+            raise OutputError("The model returned an empty output. Return at least one number.")
+        return layout
+
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        ends = np.cumsum([0, *(prod(output.shape) for output in self.outputs)]).tolist()
+        return {output.name: slice(ends[i], ends[i + 1]) for i, output in enumerate(self.outputs)}
+
+    @property
+    def size(self) -> int:
+        return self.slices[self.outputs[-1].name].stop
+
+    def flatten(self, returned: object) -> Floats:
+        """A copy of what a model returned, as a vector. Refuses other names or shapes."""
+        items = _items(returned)
+        if items.keys() != self.slices.keys():
+            raise OutputError(
+                f"The model returned the outputs {list(items)}, but earlier {list(self.slices)}. "
+                "Every run must return the same outputs."
+            )
+        flat = np.empty(self.size)
+        for output in self.outputs:
+            value = items[output.name]
+            if isinstance(value, xr.DataArray) and set(value.dims) == set(output.dims):
+                value = value if value.dims == output.dims else value.transpose(*output.dims)
+                _check_labels(output, value)
+            numbers = _numbers(output.name, value)
+            if numbers.shape != output.shape:
+                raise OutputError(
+                    f"The output {output.name!r} has the shape {numbers.shape}, but earlier "
+                    f"{output.shape}. Resample it to the same shape in every run."
+                )
+            flat[self.slices[output.name]] = numbers.ravel()
+        return flat
+
+    def label(self, flat: Floats, leading: Mapping[str, Any] | None = None) -> Labelled:
+        """Label an array of shape (..., size). `leading` maps the other axes to labels or None."""
+        arrays = {
+            output.name: output.label(flat[..., self.slices[output.name]], leading or {})
+            for output in self.outputs
+        }
+        return xr.Dataset(arrays) if self.named else arrays[self.outputs[0].name]
+
+    def to_json(self) -> dict[str, Any]:
+        """The layout as JSON data."""
+        outputs = [
+            {
+                **vars(output),
+                "coords": {name: _variable_to_json(c) for name, c in output.coords.items()},
+            }
+            for output in self.outputs
+        ]
+        return {"named": self.named, "outputs": outputs}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Layout":
+        outputs = tuple(
+            Output(
+                output["name"],
+                tuple(output["dims"]),
+                tuple(output["shape"]),
+                {
+                    name: xr.Variable(c["dims"], np.array(c["data"], c["dtype"]), c["attrs"])
+                    for name, c in output["coords"].items()
+                },
+                output["attrs"],
+            )
+            for output in stored["outputs"]
+        )
+        return cls(outputs, stored["named"])
+
+
+def _items(returned: object) -> dict[str, Any]:
+    if isinstance(returned, Mapping):
+        return {str(name): value for name, value in returned.items()}
+    return {"output": returned}
+
+
+def _numbers(name: str, value: object) -> Floats:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise OutputError(
+            f"The output {name!r} is {value!r:.60}. A model must return a real number, an array "
+            "or DataArray of real numbers, or a dict of those."
+        )
+    if isinstance(value, np.ma.MaskedArray):
+        return value.astype(float).filled(np.nan)
+    return array
+
+
+def _describe(name: str, value: object, named: bool) -> Output:
+    shape = _numbers(name, value).shape
+    if isinstance(value, xr.DataArray):
+        # A scalar coordinate often records the run's own parameter, so it labels no other run.
+        coords = {str(key): c.variable.copy() for key, c in value.coords.items() if c.ndim}
+        return Output(name, tuple(map(str, value.dims)), shape, coords, _plain(value.attrs))
+    prefix = f"{name}_" if named else ""
+    return Output(name, tuple(f"{prefix}dim_{i}" for i in range(len(shape))), shape, {}, {})
+
+
+def _check_labels(output: Output, value: xr.DataArray) -> None:
+    for dim in output.dims:
+        if dim in output.coords and dim in value.coords:
+            before, now = output.coords[dim].values, value.coords.variables[dim].values
+            if before.shape != now.shape:
+                continue
+            if not (
+                np.allclose(before, now, rtol=0, atol=1e-9 * np.abs(before).max())
+                if before.dtype.kind == now.dtype.kind == "f"
+                else np.array_equal(before, now)
+            ):
+                raise OutputError(
+                    f"The {dim!r} labels of the output {output.name!r} differ from an earlier "
+                    "run's. Resample it to the same labels in every run."
+                )
+
+
+def _plain(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """The attributes that both JSON and NetCDF can hold."""
+    values = {str(k): v.item() if isinstance(v, np.generic) else v for k, v in attrs.items()}
+    return {key: value for key, value in values.items() if type(value) in (str, int, float)}
+
+
+def _variable_to_json(variable: xr.Variable) -> dict[str, Any]:
+    values = variable.values.astype(str) if variable.dtype.kind in "OS" else variable.values
+    data = values.astype(np.int64) if values.dtype.kind in "mM" else values
+    return {
+        "dims": variable.dims,
+        "data": data.tolist(),
+        "dtype": values.dtype.str,
+        "attrs": _plain(variable.attrs),
+    }

@@ -1,0 +1,1 @@
+"""Meshes, their checks, operators and poses, and the phantom."""

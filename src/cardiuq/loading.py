@@ -1,0 +1,25 @@
+"""Opening any saved result."""
+
+import pkgutil
+
+from cardiuq.core.errors import InputError
+from cardiuq.core.files import PathLike
+from cardiuq.core.result import Result, read_result
+
+# Imported by name, so that opening one kind does not load the solvers of the others.
+_CLASSES = {
+    "study": "cardiuq.propagation.study:Study",
+    "forward": "cardiuq.models.forward_run:ForwardRun",
+    "calibrator": "cardiuq.calibration.calibrator:Calibrator",
+    "calibration": "cardiuq.calibration.calibration:Calibration",
+    "cohort": "cardiuq.calibration.cohort:Cohort",
+    "image": "cardiuq.reconstruction.image:Image",
+}
+
+
+def load(path: PathLike) -> Result:
+    """Open a result that was written by `save`."""
+    kind, fields = read_result(path)
+    if kind not in _CLASSES:
+        raise InputError(f"{path} holds a result of the unknown kind {kind!r}. Upgrade cardiuq.")
+    return pkgutil.resolve_name(_CLASSES[kind])(**fields)

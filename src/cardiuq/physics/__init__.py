@@ -1,0 +1,1 @@
+"""Solvers for the body's electrical and mechanical physics."""

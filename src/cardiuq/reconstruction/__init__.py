@@ -1,0 +1,1 @@
+"""ECG imaging as a prior, a likelihood and an inference."""

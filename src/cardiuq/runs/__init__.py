@@ -1,0 +1,1 @@
+"""Evaluating a model: outside simulators, the run store and executors."""
