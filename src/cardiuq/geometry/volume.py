@@ -1,0 +1,259 @@
+"""A checked, labelled tetrahedral mesh."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from cardiuq.core.arrays import Booleans, Floats, Integers
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.geometry.tetrahedra import face_nodes, shared_faces, signed_volumes
+
+Tissue = str | int
+Names = Mapping[int, str] | Sequence[str]
+
+_MILLIMETRES = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 1e-3}
+_COINCIDENT = 1e-9  # of the mesh's size
+_FLAT = 1e-10  # volume over the cube of the extent
+
+
+class Volume:
+    """Tetrahedra with a tissue label each. Lengths are in mm, and nodes keep the order given.
+
+    `labels` are whole numbers or names. `names` names the numbers, as a mapping or as a list that
+    they index; an unnamed label is the tissue "3". `conductivity` holds the tissues' values in S/m,
+    by name or label, or as a table that the labels index. `fibres` has a direction for each
+    tetrahedron.
+
+    What is unambiguous is repaired and told in `notes`. What is not is told in `faults`, and
+    refused when a forward model is built.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        tetrahedra: ArrayLike,
+        labels: ArrayLike | None = None,
+        *,
+        units: str = "mm",
+        names: Names | None = None,
+        conductivity: Mapping[Any, ArrayLike] | ArrayLike | None = None,
+        fibres: ArrayLike | None = None,
+        name: str = "the volume",
+    ) -> None:
+        self.name = name
+        self.notes: tuple[str, ...] = ()
+        self.points = self._rows(points, 3, "points") * _MILLIMETRES[units]
+        given = self._node_numbers(tetrahedra)
+        numbers, self.names = self._labels(labels, names, len(given))
+        joined = self._join_coincident(given)
+        self.kept = self._distinct(joined, numbers)
+        self.tetrahedra, self.volumes = self._wind(joined[self.kept])
+        self.labels = numbers[self.kept]
+        self.names = {label: self.names[label] for label in np.unique(self.labels).tolist()}
+        self.fibres = None if fibres is None else self._fibres(fibres, len(given))[self.kept]
+        self.conductivity = self._table(conductivity)
+        for array in (self.points, self.tetrahedra, self.labels, self.volumes):
+            array.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return (
+            f"Volume({len(self.points)} nodes, {len(self.tetrahedra)} tetrahedra, "
+            f"tissues {list(self.tissues)})"
+        )
+
+    @property
+    def tissues(self) -> tuple[str, ...]:
+        """The names of the tissues that have tetrahedra."""
+        return tuple(dict.fromkeys(self.names.values()))
+
+    def tissue(self, tissue: Tissue) -> str:
+        """The name of a tissue that is given by its name, in any case, or by its label."""
+        spellings = {str(label): name for label, name in self.names.items()}
+        spellings |= {name.lower(): name for name in self.tissues}
+        spellings |= {name: name for name in self.tissues}
+        found = spellings.get(str(tissue), spellings.get(str(tissue).lower()))
+        if found is None:
+            raise unknown_name(f"tissue of {self.name}:", tissue, self.tissues)
+        return found
+
+    def select(self, tissues: Tissue | Iterable[Tissue]) -> Booleans:
+        """Which tetrahedra belong to the tissues."""
+        listed = tissues if np.iterable(tissues) and not isinstance(tissues, str) else [tissues]
+        wanted = {self.tissue(tissue) for tissue in np.array(list(listed), object)}  # type: ignore[arg-type]
+        return np.isin(self.labels, [k for k, name in self.names.items() if name in wanted])
+
+    @cached_property
+    def neighbours(self) -> Integers:
+        """The tetrahedron beyond the face opposite each corner, or -1."""
+        first, second = self._shared_faces
+        beyond = np.full(self.tetrahedra.size, -1, np.int32)
+        beyond[first], beyond[second] = second // 4, first // 4
+        return beyond.reshape(-1, 4)
+
+    def boundary(self, chosen: Booleans | None = None) -> Integers:
+        """The outward triangles around the chosen tetrahedra (default: all), on `points`."""
+        chosen = np.ones(len(self.labels), bool) if chosen is None else chosen
+        exposed = chosen[:, None] & ((self.neighbours < 0) | ~chosen[self.neighbours])
+        return face_nodes(self.tetrahedra, np.flatnonzero(exposed))
+
+    @cached_property
+    def faults(self) -> tuple[str, ...]:
+        """Why no forward model can be built on this mesh. Empty if one can."""
+        first, second = self._shared_faces
+        solid = (self.volumes[first // 4] > 0) & (self.volumes[second // 4] > 0)
+        windings = [_winding(face_nodes(self.tetrahedra, faces)) for faces in (first, second)]
+        # Neighbours that see their common face wound alike lie on the same side of it.
+        folded = solid & (windings[0] == windings[1])
+        folded[1:] |= first[1:] == second[:-1]
+        if not folded.any():
+            return ()
+        worst = first[folded][0] // 4
+        x, y, z = self.points[self.tetrahedra[worst]].mean(axis=0)
+        return (
+            f"Tetrahedra of {self.name} overlap at {folded.sum()} faces, first at tetrahedron "
+            f"{self.kept[worst]} (counted from 0), near ({x:.1f}, {y:.1f}, {z:.1f}) mm. Check that "
+            "its node numbers count from 0; if they do, the mesh is tangled and must be remade.",
+        )
+
+    @cached_property
+    def _shared_faces(self) -> tuple[Integers, Integers]:
+        return shared_faces(self.tetrahedra)
+
+    def _rows(self, values: ArrayLike, width: int, what: str) -> Floats:
+        try:
+            rows = np.array(values, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError(f"The {what} of {self.name} must be a table of numbers.") from None
+        if rows.ndim == 2 and rows.shape[1] != width and len(rows) == width:
+            rows = np.ascontiguousarray(rows.T)
+        if rows.ndim != 2 or rows.shape[1] != width or not len(rows):
+            raise InputError(
+                f"The {what} of {self.name} have the shape {rows.shape}. "
+                f"Give a row of {width} numbers for each."
+            )
+        bad = np.flatnonzero(~np.isfinite(rows).all(axis=1))
+        if len(bad):
+            raise InputError(
+                f"Row {bad[0]} (counted from 0) of the {what} of {self.name} is not finite. "
+                "Mend it where the mesh was made."
+            )
+        return rows
+
+    def _node_numbers(self, tetrahedra: ArrayLike) -> Integers:
+        rows, count = self._rows(tetrahedra, 4, "tetrahedra"), len(self.points)
+        if (rows % 1).any():
+            raise InputError(f"The tetrahedra of {self.name} must be whole node numbers.")
+        if rows.min() < 0 or rows.max() >= count:
+            from_one = rows.min() >= 1 and rows.max() == count
+            raise InputError(
+                f"The tetrahedra of {self.name} use the nodes {rows.min():.0f} to "
+                f"{rows.max():.0f}, but its nodes are 0 to {count - 1}. "
+                + ("They seem to count from 1: subtract 1." if from_one else "Check the points.")
+            )
+        return rows.astype(np.int32)
+
+    def _labels(
+        self, labels: ArrayLike | None, names: Names | None, count: int
+    ) -> tuple[Integers, dict[int, str]]:
+        given = np.zeros(count, int) if labels is None else np.ravel(labels)
+        if len(given) != count:
+            raise InputError(
+                f"There are {len(given)} labels for the {count} tetrahedra of {self.name}. "
+                "Give one for each tetrahedron."
+            )
+        if given.dtype.kind in "OSUT":
+            words, given = np.unique(given.astype(str), return_inverse=True)
+            names = words.tolist()
+        elif not np.isfinite(given).all() or (given % 1).any():
+            raise InputError(f"The labels of {self.name} must be whole numbers or names.")
+        pairs = (
+            names.items()
+            if isinstance(names, Mapping)
+            else enumerate(() if names is None else names)
+        )
+        known = {str(label): str(name) for label, name in pairs}
+        numbers = given.astype(np.int64)
+        return numbers, {k: known.get(str(k), str(k)) for k in np.unique(numbers).tolist()}
+
+    def _join_coincident(self, tetrahedra: Integers) -> Integers:
+        """Tissues that were meshed one by one repeat the nodes between them."""
+        used = np.flatnonzero(np.bincount(tetrahedra.ravel()))
+        places = self.points[used]
+        reach = _COINCIDENT * np.ptp(places, axis=0).max()
+        distinct, first, copies = np.unique(places, axis=0, return_index=True, return_inverse=True)
+        near = KDTree(distinct).query_pairs(reach, output_type="ndarray")
+        for one, other in (near.T, near.T[::-1]):
+            np.minimum.at(first, one, first[other])
+        target = np.arange(len(self.points), dtype=np.int32)
+        target[used] = used[first[copies]]
+        self._note(len(self.points) - len(used), "nodes belong to no tetrahedron, and are ignored")
+        self._note((target[used] != used).sum(), "nodes repeat another node, and are joined to it")
+        return target[tetrahedra]
+
+    def _distinct(self, tetrahedra: Integers, labels: Integers) -> Integers:
+        """The numbers of the tetrahedra that have four nodes and repeat no earlier one."""
+        nodes = np.sort(tetrahedra, axis=1)
+        order = np.lexsort(nodes.T)
+        repeats = np.flatnonzero((nodes[order[1:]] == nodes[order[:-1]]).all(axis=1))
+        earlier, later = order[repeats], order[repeats + 1]
+        clash = np.flatnonzero(labels[earlier] != labels[later])
+        if len(clash):
+            raise InputError(
+                f"The tetrahedra {earlier[clash[0]]} and {later[clash[0]]} of {self.name} (counted "
+                "from 0) have the same nodes but different labels. Remove the wrong one."
+            )
+        keep = np.diff(nodes, axis=1).all(axis=1)
+        self._note((~keep).sum(), "tetrahedra name a node twice, and are left out")
+        self._note(keep[later].sum(), "tetrahedra repeat another, and are left out")
+        keep[later] = False
+        return np.flatnonzero(keep)
+
+    def _wind(self, tetrahedra: Integers) -> tuple[Integers, Floats]:
+        """Tetrahedra wound to positive volume, and their volumes: exactly 0 for flat ones."""
+        volumes = signed_volumes(self.points, tetrahedra)
+        extents = np.ptp(self.points[tetrahedra.T], axis=0).max(axis=1)
+        volumes[np.abs(volumes) <= _FLAT * extents**3] = 0
+        if not volumes.any():
+            raise InputError(f"All tetrahedra of {self.name} are flat. Give a mesh of a solid.")
+        inverted = volumes < 0
+        tetrahedra[inverted] = tetrahedra[inverted][:, [0, 1, 3, 2]]
+        self._note(inverted.sum(), "tetrahedra were wound inside out, and are turned")
+        self._note((volumes == 0).sum(), "tetrahedra are flat, and carry no current")
+        return tetrahedra, np.abs(volumes)
+
+    def _fibres(self, fibres: ArrayLike, count: int) -> Floats:
+        rows = self._rows(fibres, 3, "fibres")
+        if len(rows) != count:
+            raise InputError(
+                f"There are {len(rows)} fibres for the {count} tetrahedra of {self.name}. "
+                "Give one for each tetrahedron, and zeros where there is none."
+            )
+        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+        return rows / np.where(lengths > 0, lengths, 1)
+
+    def _table(self, conductivity: Mapping[Any, ArrayLike] | ArrayLike | None) -> dict[str, Any]:
+        """Conductivities by tissue. A file's table may also list tissues that the mesh lacks."""
+        if conductivity is None:
+            return {}
+        if not isinstance(conductivity, Mapping):
+            conductivity = dict(enumerate(np.atleast_1d(conductivity)))
+        spelt = {str(key).lower(): value for key, value in conductivity.items()}
+        return {
+            name: spelt[key]
+            for label, name in self.names.items()
+            for key in (str(label), name.lower())
+            if key in spelt
+        }
+
+    def _note(self, count: int | np.integer, what: str) -> None:
+        if count:
+            self.notes += (f"In {self.name}, {count} {what}.",)
+
+
+def _winding(triangles: Integers) -> Booleans:
+    """Whether each triangle is a rotation of its nodes in ascending order."""
+    return (triangles < np.roll(triangles, -1, axis=1)).sum(axis=1) == 2
