@@ -1,0 +1,171 @@
+"""A triangulated surface with a stated unit."""
+
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from cardiuq.core.arrays import Floats, Integers
+from cardiuq.core.errors import InputError, listing, unknown_name
+
+_MILLIMETRES = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 1e-3, "µm": 1e-3}
+
+
+class GeometryError(InputError):
+    """A mesh, or an arrangement of meshes, cannot be used. `where` is a point at the fault."""
+
+    def __init__(self, message: str, where: Floats | None = None) -> None:
+        super().__init__(message)
+        self.where = where
+
+
+def millimetres(units: str | None) -> float:
+    """The millimetres in one unit. Lengths with no stated unit are taken as millimetres."""
+    key = "mm" if units is None else str(units).strip().lower()
+    if key not in _MILLIMETRES:
+        raise unknown_name("unit of length", units, _MILLIMETRES)
+    return _MILLIMETRES[key]
+
+
+def place_in_words(point: Floats) -> str:
+    return "({:.4g}, {:.4g}, {:.4g}) mm".format(*point)
+
+
+def as_points(values: ArrayLike, what: str) -> Floats:
+    """A checked copy of `values`, with one row of three finite numbers for each point."""
+    try:
+        points = np.array(values, dtype=float, order="C", ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise GeometryError(f"The {what} must be rows of three numbers.") from error
+    if points.ndim != 2 or points.shape[1] != 3 or not len(points):
+        remedy = " Transpose the array." if points.ndim == 2 and len(points) == 3 else ""
+        raise GeometryError(
+            f"The {what} must be rows of three numbers, but have the shape {points.shape}.{remedy}"
+        )
+    broken = np.flatnonzero(~np.isfinite(points).all(axis=1))
+    if broken.size:
+        raise GeometryError(f"The {what} are not finite in rows {listing(broken)}. Correct them.")
+    return points
+
+
+def as_nodes(values: Floats | Integers, count: int, what: str) -> Integers:
+    """Checked numbers of nodes, of which there are `count`."""
+    if np.any(values != np.round(values)):
+        raise GeometryError(f"The {what} must be whole node numbers.")
+    low, high = values.min(), values.max()
+    if low < 0 or high >= count:
+        one_based = low >= 1 and high == count
+        remedy = "They seem to count from 1: subtract 1." if one_based else "Check the mesh."
+        raise GeometryError(
+            f"The {what} name node {low if low < 0 else high:.0f}, but the nodes are numbered "
+            f"0 to {count - 1}. {remedy}"
+        )
+    return values.astype(np.int64)
+
+
+def directed_edges(triangles: Integers) -> Integers:
+    """The three sides of each triangle in turn, as (start, end)."""
+    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def edge_keys(edges: Integers) -> Integers:
+    """One number for each edge, whichever way it runs."""
+    return edges.min(axis=1) << 32 | edges.max(axis=1)
+
+
+class Surface:
+    """Triangles over points, kept as the user gave them, but in millimetres.
+
+    The surface may be open, or wound either way: a forward model repairs its own copy.
+    `name` says in messages which surface is meant.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        triangles: ArrayLike,
+        units: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        owner = name or "the surface"
+        self.points = as_points(points, f"points of {owner}") * millimetres(units)
+        what = f"triangles of {owner}"
+        self.triangles = as_nodes(as_points(triangles, what), len(self.points), what)
+        self.points.flags.writeable = self.triangles.flags.writeable = False
+        self.units = units
+        self.name = name
+
+    def __repr__(self) -> str:
+        size = " × ".join(f"{length:.4g}" for length in np.ptp(self.points[self.used], axis=0))
+        return f"Surface({len(self.points)} nodes, {len(self.triangles)} triangles, {size} mm)"
+
+    def called(self, role: str) -> str:
+        """How a message refers to this surface, such as "the heart (sock.mat)"."""
+        return f"the {role} ({self.name})" if self.name else f"the {role}"
+
+    def rebuilt(self, points: ArrayLike, triangles: ArrayLike) -> "Surface":
+        """Another mesh of the same thing, from points in millimetres."""
+        return Surface(points, triangles, self.units and "mm", self.name)
+
+    def moved(self, points: ArrayLike) -> "Surface":
+        """The same triangles over other points, in millimetres."""
+        return self.rebuilt(points, self.triangles)
+
+    @cached_property
+    def used(self) -> Integers:
+        """The nodes that belong to a triangle."""
+        return np.flatnonzero(np.bincount(self.triangles.ravel()))
+
+    @cached_property
+    def corners(self) -> Floats:
+        """Shape (triangle, corner, xyz)."""
+        return self.points[self.triangles]
+
+    @cached_property
+    def area_vectors(self) -> Floats:
+        a, b, c = self.corners.transpose(1, 0, 2)
+        return np.cross(b - a, c - a) / 2
+
+    @cached_property
+    def areas(self) -> Floats:
+        return np.linalg.norm(self.area_vectors, axis=1)
+
+    @cached_property
+    def normals(self) -> Floats:
+        """Unit normals of the triangles by the right-hand rule; zero where there is no area."""
+        return self.area_vectors / np.where(self.areas > 0, self.areas, 1)[:, None]
+
+    @cached_property
+    def node_areas(self) -> Floats:
+        """A third of the area of the triangles around each node."""
+        return np.bincount(self.triangles.ravel(), np.repeat(self.areas / 3, 3), len(self.points))
+
+    @cached_property
+    def edges(self) -> Integers:
+        """Each edge once, with the lower node first."""
+        keys = np.unique(edge_keys(directed_edges(self.triangles)))
+        return np.column_stack(np.divmod(keys, 1 << 32))
+
+    @cached_property
+    def cone_volumes(self) -> Floats:
+        """The signed volume between each triangle and a common apex on the surface."""
+        return np.einsum("ij,ij->i", self.corners[:, 0] - self.corners[0, 0], self.area_vectors) / 3
+
+    @property
+    def volume(self) -> float:
+        """The volume within a closed surface, negative if it is wound inwards."""
+        return float(self.cone_volumes.sum())
+
+    @cached_property
+    def extent(self) -> float:
+        """The diagonal of the bounding box."""
+        return float(np.linalg.norm(np.ptp(self.points[self.used], axis=0)))
+
+    def to_dataset(self) -> xr.Dataset:
+        return xr.Dataset(
+            {
+                "points": (("vertex", "xyz"), self.points, {"units": "mm"}),
+                "triangles": (("face", "corner"), self.triangles),
+            }
+        )
