@@ -1,0 +1,227 @@
+"""The sections [heart], [torso] and [recording], which every kind of study shares.
+
+Readers and geometry are imported on loading, so that studies without a torso don't wait for them.
+"""
+
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    Field,
+    PlainValidator,
+    PositiveFloat,
+    TypeAdapter,
+    ValidationInfo,
+    model_validator,
+)
+
+from cardiuq.cli.study_file import InputPath, KeyFault, Section
+from cardiuq.core.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from cardiuq.geometry.phantom import Phantom
+    from cardiuq.geometry.surface import Surface
+    from cardiuq.geometry.torso import Torso
+
+Point = tuple[float, float, float]
+_PHANTOM_ELECTRODES = {"vest": "vest", "12-lead": "ecg_electrodes"}
+
+
+@cache
+def phantom() -> "Phantom":
+    from cardiuq.geometry.phantom import Phantom
+
+    return Phantom()
+
+
+class FileSection(Section):
+    """Data in a file. `variable` picks one of several candidates in it."""
+
+    file: InputPath
+    variable: str | None = None
+    units: str | None = None
+
+
+class SourceSection(Section):
+    """Data in a file, or else the phantom's."""
+
+    file: InputPath | None = None
+    variable: str | None = None
+    units: str | None = None
+    phantom: bool = False
+
+    @model_validator(mode="after")
+    def _need_one_source(self) -> Self:
+        if not self.phantom and not self.file:
+            raise InputError('Add file = "...", or phantom = true for the built-in phantom.')
+        if self.phantom and (self.file or self.variable or self.units):
+            raise KeyFault("phantom", "Remove this line to use a file, its variable and units.")
+        return self
+
+
+class MeshSection(SourceSection):
+    """`triangles` is a second file, for meshes that are stored as two tables."""
+
+    triangles: InputPath | None = None
+
+    def _read(self) -> "Surface":
+        from cardiuq.io.meshes import read_surface
+
+        assert self.file
+        return read_surface(self.file, self.units, self.variable, triangles=self.triangles)
+
+    def _in_millimetres(self, points: Any) -> Any:
+        """Positions are typed in the mesh's own unit."""
+        from cardiuq.geometry.surface import millimetres
+
+        units = self.units or (self._read().units if self.file else None)
+        return np.multiply(points, millimetres(units or "mm"))
+
+
+class HeartSection(MeshSection):
+    centre: Point | None = None
+    septal_axis: Point | None = None
+
+    def load(self) -> "Surface":
+        return phantom().heart if self.phantom else self._read()
+
+    def frame(self) -> dict[str, Any]:
+        """The keywords `centre` and `septal_axis`. None leaves one to be estimated."""
+        centre = None if self.centre is None else self._in_millimetres(self.centre)
+        stated = {"centre": centre, "septal_axis": self.septal_axis}
+        if self.phantom:
+            return {k: getattr(phantom(), k) if v is None else v for k, v in stated.items()}
+        return stated
+
+
+class OrganSection(MeshSection):
+    conductivity: PositiveFloat
+
+    def load(self) -> "Surface":
+        return phantom().lungs if self.phantom else self._read()
+
+
+def _electrodes(stated: Any, info: ValidationInfo) -> Any:
+    if isinstance(stated, str):
+        if stated in _PHANTOM_ELECTRODES and info.data.get("phantom"):
+            return stated
+        if info.data.get("phantom"):
+            raise unknown_name("set of electrodes", stated, _PHANTOM_ELECTRODES)
+        stated = {"file": stated}
+    if isinstance(stated, dict) and "file" in stated:
+        return FileSection.model_validate(stated, context=info.context)
+    places = list(stated.values()) if isinstance(stated, dict) else stated
+    try:
+        TypeAdapter(list[int] | list[Point]).validate_python(places)
+    except ValueError:
+        raise InputError(
+            "Give a file, a list of node numbers, a list of positions [x, y, z], or a table that "
+            "gives each name a node, or each name a position."
+        ) from None
+    return stated
+
+
+class TorsoSection(MeshSection):
+    conductivity: PositiveFloat = 0.2
+    organs: dict[str, OrganSection] = Field(default_factory=dict)
+    electrodes: Annotated[Any, PlainValidator(_electrodes)] = None
+    bad_leads: tuple[int | str, ...] = ()
+    first_node: Literal[0, 1] | None = None
+    reference: str | int = "mean"
+
+    def surface(self) -> "Surface":
+        return phantom().skin if self.phantom else self._read()
+
+    def load(self) -> "Torso":
+        from cardiuq.geometry.torso import Torso
+
+        organs = {name: (organ.load(), organ.conductivity) for name, organ in self.organs.items()}
+        return Torso(
+            self.surface(), organs=organs or None, conductivity=self.conductivity, **self.leads()
+        )
+
+    def leads(self) -> dict[str, Any]:
+        """The keywords `electrodes` and `bad_leads` of a torso."""
+        bad = [self._from_zero(lead) for lead in self.bad_leads]
+        return {"electrodes": self._electrode_places(), "bad_leads": bad}
+
+    @property
+    def reference_lead(self) -> Any:
+        """`reference`, as the models take it."""
+        return self._from_zero(self.reference)
+
+    def _from_zero(self, lead: int | str) -> int | str:
+        if isinstance(lead, str):
+            return lead
+        if lead < (self.first_node or 0):
+            raise InputError(f"[torso] counts from {self.first_node or 0}, but names {lead}.")
+        return lead - (self.first_node or 0)
+
+    def _electrode_places(self) -> Any:
+        stated = self.electrodes
+        if isinstance(stated, str):
+            return getattr(phantom(), _PHANTOM_ELECTRODES[stated])
+        if isinstance(stated, FileSection):
+            return self._read_electrodes(stated)
+        if stated is None:
+            return None
+        places = list(stated.values()) if isinstance(stated, dict) else stated
+        if np.ndim(places) == 2:
+            places = self._in_millimetres(places)
+        else:
+            places = [self._from_zero(node) for node in places]
+        return dict(zip(stated, places, strict=True)) if isinstance(stated, dict) else places
+
+    def _read_electrodes(self, source: FileSection) -> Any:
+        from cardiuq.io.meshes import read_electrodes
+
+        units = source.units or self.units
+        found = read_electrodes(source.file, units, source.variable, first=self.first_node)
+        places = np.asarray(found)
+        return places if found.names is None else dict(zip(found.names, places, strict=True))
+
+
+class RecordingSection(SourceSection):
+    """`window` is in ms from the first sample, and leaves out its end."""
+
+    rate: PositiveFloat | None = None
+    window: tuple[float, float] | None = None
+
+    def load(self, rows: int | None = None, dim: str = "node") -> "xr.DataArray":
+        """Signals by `dim` and time. The expected number of `rows` settles how they are stored."""
+        signals = self._of_phantom() if self.phantom else self._read(rows)
+        signals = signals.rename({signals.dims[0]: dim})
+        if self.window is None:
+            return signals
+        time, (start, end) = signals["time"].values, self.window
+        inside = (start <= time) & (time < end)
+        if not inside.any():
+            raise InputError(
+                f"The window from {start:g} to {end:g} ms holds none of the recording, which runs "
+                f"from {time[0]:g} to {time[-1]:g} ms. Change it in [recording]."
+            )
+        return signals.isel(time=inside)
+
+    def _of_phantom(self) -> "xr.DataArray":
+        return phantom().beat(rate=self.rate or 1000)["potentials"]
+
+    def _read(self, rows: int | None) -> "xr.DataArray":
+        from cardiuq.io.recordings import read_recording
+
+        assert self.file
+        recording = read_recording(
+            self.file, self.variable, rate=self.rate, units=self.units, leads=rows
+        )
+        for key, value, example in (
+            ("rate", recording.rate, 1000),
+            ("units", recording.unit, '"mV"'),
+        ):
+            if value is None:
+                raise InputError(
+                    f"{self.file} doesn't state its {key}. "
+                    f"Add a line such as {key} = {example} to [recording]."
+                )
+        return recording.to_xarray()

@@ -1,0 +1,23 @@
+"""cardiuq report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cardiuq.cli.keeping import deliver_report
+from cardiuq.core.errors import InputError
+
+
+def command(
+    result: Annotated[Path, typer.Argument(help="A result (.nc).")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, beside the result.")
+    ] = None,
+) -> None:
+    """Write the HTML report of a saved result."""
+    from cardiuq.loading import load
+
+    if output and output.suffix.lower() != ".html":
+        raise InputError(f"A report cannot be called {output}. End its name in .html.")
+    deliver_report(load(result), output or result.with_suffix(".html"))

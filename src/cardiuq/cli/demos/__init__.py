@@ -1,0 +1,1 @@
+"""One module for each demo, named after it, with a function `prepare`."""

@@ -1,0 +1,256 @@
+"""Study files: TOML, checked by pydantic, with errors that name the line."""
+
+import hashlib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from cardiuq.cli.console import say
+from cardiuq.cli.keeping import deliver
+from cardiuq.cli.plugins import load_plugin
+from cardiuq.cli.toml_lines import Key, line_of
+from cardiuq.core.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    from cardiuq.core.result import Result
+
+MOST_BYTES = 4_000_000
+_MOST_FAULTS_SHOWN = 8
+
+
+class KeyFault(InputError):
+    """Raised in a validator, to place a fault at one key of the table being checked."""
+
+    def __init__(self, key: str, message: object) -> None:
+        super().__init__(str(message))
+        self.key = key
+
+
+@dataclass
+class _Reading:
+    """The context of validation: the file, and the input files that it has named so far."""
+
+    path: Path
+    table: dict[str, Any]
+    inputs: dict[str, Path] = field(default_factory=dict)
+
+
+def _beside_study(path: Path, info: ValidationInfo) -> Path:
+    folder = info.context.path.parent if info.context else Path()
+    return folder / path.expanduser()
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    found = _beside_study(path, info)
+    if not found.exists():
+        raise InputError(f"There is no file {found}. Paths start from the study file's folder.")
+    if info.context:
+        info.context.inputs[path.name if path.is_absolute() else path.as_posix()] = found
+    return found
+
+
+RelativePath = Annotated[Path, AfterValidator(_beside_study)]
+InputPath = Annotated[Path, AfterValidator(_existing)]
+
+
+class Section(BaseModel):
+    """A table of a study file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        if isinstance(table, Mapping) and cls.model_config["extra"] == "forbid":
+            known = [entry.alias or name for name, entry in cls.model_fields.items()]
+            for key in table:
+                if key not in known:
+                    raise KeyFault(key, unknown_name("key", key, known))
+        return table
+
+
+class OutputSection(Section):
+    """[output]. By default both files stand beside the study file, under its name."""
+
+    result: RelativePath | None = None
+    report: RelativePath | None = None
+
+    @field_validator("result", "report")
+    @classmethod
+    def _check_suffix(cls, path: Path, info: ValidationInfo) -> Path:
+        suffix = ".nc" if info.field_name == "result" else ".html"
+        if path.suffix.lower() != suffix:
+            raise InputError(f"Give a file name that ends in {suffix}.")
+        return path
+
+
+class StudyFile(Section):
+    """What every kind of study has. A kind adds its sections, and the three methods below."""
+
+    kind: str = "propagation"
+    title: str = ""
+    description: str = ""
+    output: OutputSection = OutputSection()
+    _reading: _Reading = PrivateAttr()
+
+    def run(self) -> "Result":
+        """Run or resume the study."""
+        raise NotImplementedError
+
+    def summarise(self, result: Any) -> None:
+        """Print the main findings in a few lines."""
+        raise NotImplementedError
+
+    def check(self) -> list[str]:
+        """Load every input without running anything, and say what the study holds."""
+        raise NotImplementedError
+
+    @model_validator(mode="after")
+    def _remember_reading(self, info: ValidationInfo) -> Self:
+        if info.context:
+            self._reading = info.context
+        return self
+
+    @property
+    def path(self) -> Path:
+        return self._reading.path
+
+    @property
+    def result_path(self) -> Path:
+        return self.output.result or self.path.with_suffix(".nc")
+
+    @property
+    def report_path(self) -> Path:
+        return self.output.report or self.result_path.with_suffix(".html")
+
+    def annotate(self, result: "Result") -> "Result":
+        """The result, with the study's title and a record of its settings and input files."""
+        inputs = self._reading.inputs.items()
+        source = {
+            "file": self.path.name,
+            "settings": _shareable(self._reading.table),
+            "inputs": {name: _checksum(path) for name, path in inputs if path.is_file()},
+        }
+        texts: dict[str, Any] = self.model_dump(
+            include={"title", "description"}, exclude_defaults=True
+        )
+        return result.annotated(study_file=source, **texts)
+
+    def finish(self, result: "Result") -> None:
+        """Print the summary, and write the result and its report."""
+        say()
+        self.summarise(result)
+        say()
+        deliver(self.annotate(result), self.result_path, self.report_path)
+
+
+def read_study(path: Path | str) -> StudyFile:
+    """Read and check a study file of any kind."""
+    path = Path(path)
+    text, table = _parse(path)
+    try:
+        kind = load_plugin("kinds", table.get("kind", "propagation"), "kind of study")
+    except InputError as error:
+        raise InputError(_located(path, text, ("kind",), str(error))) from None
+    try:
+        return kind.File.model_validate(table, context=_Reading(path, table))
+    except ValidationError as error:
+        faults = dict(_explain(fault, table) for fault in reversed(error.errors()))
+        lines = [_located(path, text, *fault) for fault in reversed(faults.items())]
+        raise InputError("\n".join(lines[:_MOST_FAULTS_SHOWN])) from None
+
+
+def _parse(path: Path) -> tuple[str, dict[str, Any]]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(
+                f"{path} is larger than {MOST_BYTES // 10**6} MB, so it is no study file. "
+                "Give a .toml file, and keep data in files of their own."
+            )
+        text = path.read_text(encoding="utf-8-sig")
+        return text, tomllib.loads(text)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Give a study file; `cardiuq init` writes one."
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Give a .toml file, saved as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} nests lists or tables hundreds deep. Flatten them.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, paths use / or "
+            "single quotes, numbers take a decimal point, and each key is given once."
+        ) from None
+
+
+def _explain(fault: Mapping[str, Any], table: Mapping[str, Any]) -> tuple[Key, str]:
+    """Where a fault is, and a sentence about it."""
+    key, cause = _written_part(fault["loc"], table), fault.get("ctx", {}).get("error")
+    if isinstance(cause, KeyFault):
+        return (*key, cause.key), str(cause)
+    if cause is not None:
+        return key, str(cause)
+    if fault["type"] == "missing":
+        last = fault["loc"][-1]
+        return (*key, last), "Add this key." if isinstance(last, str) else "Add this entry."
+    if fault["type"] in ("model_type", "dict_type"):
+        return key, f"Give a table of keys, not {fault['input']!r:.60}."
+    wanted = fault["msg"].replace("Input", "It").replace("a valid tuple", "a list")
+    return key, f"{wanted}, not {fault['input']!r:.60}."
+
+
+def _written_part(location: Key, table: Any) -> Key:
+    """The part of a location that is in the file: pydantic adds the members of unions to it."""
+    key = []
+    for part in location:
+        if (isinstance(table, dict) and part in table) or (
+            isinstance(table, list) and part in range(len(table))
+        ):
+            key.append(part)
+            table = table[part]  # type: ignore[index]
+    return tuple(key)
+
+
+def _located(path: Path, text: str, key: Key, message: str) -> str:
+    line = line_of(text, key)
+    dotted = "".join(
+        f" (entry {part + 1})" if isinstance(part, int) else f".{part}" for part in key
+    )
+    place = [str(path), f"line {line}" if line else "", dotted.removeprefix(".")]
+    return f"{', '.join(filter(None, place))}: {message}"
+
+
+def _shareable(table: Mapping[str, Any]) -> dict[str, str]:
+    """The settings by dotted key. Results get mailed, so commands and addresses are left out."""
+    private = {"title", "description", "output", "execution"}
+    if "builtin" not in table.get("model", {}):
+        private.add("model")
+    settings = {}
+    pending = [(key, value) for key, value in table.items() if key not in private]
+    while pending:
+        key, value = pending.pop(0)
+        if isinstance(value, dict):
+            pending[:0] = [(f"{key}.{name}", inner) for name, inner in value.items()]
+        else:
+            is_path = isinstance(value, str) and Path(value).is_absolute()
+            settings[key] = Path(value).name if is_path else str(value)
+    return settings
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

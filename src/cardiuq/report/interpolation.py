@@ -1,0 +1,56 @@
+"""From values at electrodes to a picture on the whole surface."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.linalg import spsolve
+from scipy.spatial import KDTree
+
+from cardiuq.core.arrays import Floats, Integers
+
+# The picture reaches this many electrode spacings beyond the electrodes.
+_REACH = 1.5
+
+
+def interpolate(points: Floats, triangles: Integers, sites: Floats, values: Floats) -> Floats:
+    """Values by vertex and frame, from values by site and frame.
+
+    The field is the smoothest through the sites, kept within their range. It is NaN far from all
+    sites, and wherever the nearest site is NaN.
+    """
+    used = np.unique(triangles)
+    vertices = used[KDTree(points[used]).query(sites)[1]]
+    known, site_of = np.unique(vertices, return_inverse=True)
+    field = np.full((len(points), values.shape[1]), np.nan)
+    field[known] = 0
+    np.add.at(field, vertices, values / np.bincount(site_of)[site_of, None])
+    if len(known) in (1, len(used)):
+        return field
+
+    lengths = _edge_lengths(points, triangles)
+    distance, _, nearest = dijkstra(lengths, indices=known, min_only=True, return_predecessors=True)
+    spacing = np.quantile(KDTree(points[known]).query(points[known], k=2)[0][:, 1], 0.9)
+    free = np.setdiff1d(np.flatnonzero(np.isfinite(distance)), known)
+    given = np.ma.masked_invalid(field[known])
+    bending = _bending(lengths)[free]
+    right = bending[:, known] @ np.where(given.mask, given.mean(axis=0).filled(0), given.data)
+    smooth = spsolve(bending[:, free].tocsc(), -right).reshape(right.shape)
+    smooth = smooth.clip(given.min(axis=0).filled(0), given.max(axis=0).filled(0))
+    blank = np.isnan(field[nearest[free]]) | (distance[free, None] > _REACH * spacing)
+    field[free] = np.where(blank, np.nan, smooth)
+    return field
+
+
+def _edge_lengths(points: Floats, triangles: Integers) -> sparse.csr_array:
+    ends = np.column_stack([triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()])
+    first, second = np.unique(np.vstack([ends, ends[:, ::-1]]), axis=0).T.astype(np.int32)
+    lengths = np.linalg.norm(points[first] - points[second], axis=1)
+    lengths = np.maximum(lengths, 1e-3 * lengths.mean())
+    return sparse.csr_array((lengths, (first, second)), shape=(len(points),) * 2)
+
+
+def _bending(lengths: sparse.csr_array) -> sparse.csr_array:
+    """The square of a graph Laplacian, whose quadratic form measures curvature."""
+    weights = lengths.power(-1.0)
+    laplacian = sparse.diags_array(weights.sum(axis=1)) - weights
+    return sparse.csr_array(laplacian @ laplacian)

@@ -1,0 +1,139 @@
+"""Turnable maps of values on a surface. assets/maps.js draws them."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from cardiuq.core.arrays import Floats, Integers
+from cardiuq.report.blocks import Block
+from cardiuq.report.figures import SCALES, packed
+
+# Frames are thinned to keep a block of maps near 3 MB.
+_MOST_VALUES = 1_200_000
+_FEWEST_FRAMES = 24
+# Fewer electrodes than this say too little about the skin between them, and are drawn as discs.
+FEWEST_SITES = 24
+_BLANK = 65535
+
+
+@dataclass(frozen=True)
+class Fields:
+    """One panel for each entry of `values`, all on one colour scale.
+
+    Values are by vertex of `mesh`, or by point of `sites`, and then optionally by time.
+    """
+
+    mesh: xr.Dataset
+    values: Mapping[str, ArrayLike]
+    label: str = ""
+    colours: str = "sequential"
+    limits: tuple[float, float] | None = None
+    sites: ArrayLike | None = None
+    markers: Mapping[str, ArrayLike] | None = None
+
+    @property
+    def stops(self) -> list[str]:
+        return SCALES[self.colours]
+
+    def scale(self) -> tuple[float, float]:
+        if self.limits and self.limits[0] < self.limits[1]:
+            return float(self.limits[0]), float(self.limits[1])
+        ends = np.array([_extent(np.asarray(v, float)) for v in self.values.values()])
+        low, high = _extent(ends)
+        if self.colours == "diverging":
+            low, high = min(low, -high), max(-low, high)
+        return (low, high) if low < high else (0, 1) if np.isnan(low) else (low, low + 1)
+
+    def ticks(self) -> dict[str, float]:
+        """Round values on the colour bar, and their places from 0 to 1."""
+        low, high = self.scale()
+        power = 10 ** np.floor(np.log10((high - low) / 5))
+        step = next(s * power for s in (1, 2, 5, 10, 20) if (high - low) / (s * power) <= 6)
+        values = np.arange(np.ceil(low / step - 1e-9), np.floor(high / step + 1e-9) + 1) * step
+        return {f"{value + 0:.10g}": (value - low) / (high - low) for value in values}
+
+    def payload(self, frames: Integers, meshes: dict[str, Any]) -> dict[str, Any]:
+        points, triangles = self.mesh["points"].values, self.mesh["triangles"].values
+        mesh = {"points": packed(points, "f4"), "triangles": packed(triangles, "u4")}
+        key = str(zlib.crc32("".join(mesh.values()).encode()))
+        meshes[key] = mesh
+        sites = np.empty((0, 3)) if self.sites is None else np.asarray(self.sites, float)
+        arrays = [np.asarray(values, float) for values in self.values.values()]
+        arrays = [a[:, None] if a.ndim == 1 else a[:, frames] for a in arrays]
+        if len(sites) >= FEWEST_SITES:
+            from cardiuq.report.interpolation import interpolate
+
+            field = interpolate(points, triangles, sites, np.hstack(arrays))
+            arrays = np.hsplit(field, np.cumsum([a.shape[1] for a in arrays])[:-1])
+        return {
+            "mesh": key,
+            "panels": [_quantised(array) for array in arrays],
+            "scale": self.scale(),
+            "stops": self.stops,
+            "label": self.label,
+            "discs": 0 < len(sites) < FEWEST_SITES,
+            "sites": sites.round(2).tolist() if len(sites) < 0.9 * len(points) else [],
+            "markers": [[str(n), np.ravel(p).tolist()] for n, p in (self.markers or {}).items()],
+        }
+
+
+class Maps(Block):
+    """Sets of panels under one time slider. `view` points from the surface to the viewer."""
+
+    def __init__(
+        self,
+        *fields: Fields,
+        times: ArrayLike | None = None,
+        start: int | None = None,
+        view: ArrayLike | None = None,
+        caption: str = "",
+    ):
+        self.fields, self.caption = fields, caption
+        self.times = None if times is None else np.asarray(times)
+        self.start = int(start or 0)
+        self.view = np.asarray((0, -1, 0) if view is None else view, float)
+
+    def payload(self, meshes: dict[str, Any]) -> dict[str, Any]:
+        """The data to draw. Meshes go into `meshes`, so that a page holds each only once."""
+        frames = self._frames()
+        times = [] if self.times is None else self.times[frames]
+        return {
+            "fields": [fields.payload(frames, meshes) for fields in self.fields],
+            "times": [f"{time:g} ms" for time in times],
+            "start": int(np.searchsorted(frames, self.start)),
+            "azimuth": float(np.arctan2(self.view[1], self.view[0])),
+            "elevation": float(np.arctan2(self.view[2], np.hypot(*self.view[:2]))),
+        }
+
+    def _frames(self) -> Integers:
+        if self.times is None:
+            return np.array([0])
+        per_frame = sum(len(f.values) * len(f.mesh["points"]) for f in self.fields)
+        stride = -(-len(self.times) // max(_MOST_VALUES // per_frame, _FEWEST_FRAMES))
+        return np.arange(self.start % stride, len(self.times), stride)
+
+
+def front_view(torso: xr.Dataset, heart: xr.Dataset | None = None) -> Floats:
+    """Towards the front of an upright torso: along its thin axis, on the heart's side."""
+    skin = torso["points"].values
+    low, high = skin.min(axis=0), skin.max(axis=0)
+    axis = int(np.argmin((high - low)[:2]))
+    inside = low if heart is None else heart["points"].values.mean(axis=0)
+    return np.eye(3)[axis] * (1 if inside[axis] > (low + high)[axis] / 2 else -1)
+
+
+def _extent(values: Floats) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (np.nan, np.nan)
+
+
+def _quantised(values: Floats) -> dict[str, Any]:
+    low, high = np.nan_to_num(_extent(values))
+    step = (high - low) / (_BLANK - 1) or 1
+    levels = np.where(np.isfinite(values), np.rint((values - low) / step), _BLANK)
+    return {"low": low, "step": step, "frames": values.shape[1], "levels": packed(levels.T, "u2")}

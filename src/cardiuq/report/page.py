@@ -1,0 +1,77 @@
+"""A result as one HTML file that works offline."""
+
+import importlib
+import zlib
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from cardiuq.core.files import PathLike, replacing
+from cardiuq.core.result import Result
+from cardiuq.report.blocks import Page
+from cardiuq.report.provenance import provenance
+
+_ASSETS = Path(__file__).with_name("assets")
+
+
+def write_report(result: Result, path: PathLike) -> Path:
+    """Write the report of any result. Its page comes from `cardiuq.report.pages.<kind>`."""
+    page = importlib.import_module(f"cardiuq.report.pages.{result.kind}").page(result)
+    return write_page(page, result, path)
+
+
+def write_page(page: Page, result: Result, path: PathLike) -> Path:
+    """Write a page between the verdict and the provenance of its result."""
+    text = _template().render(
+        page=page,
+        title=result.info.get("title") or page.title,
+        description=result.info.get("description"),
+        verdict=result.verdict,
+        sections=[section for section in [*page.sections, provenance(result)] if section.blocks],
+        fingerprint=_fingerprint(result),
+        meshes={},
+        scripts=_scripts(),
+        style=(_ASSETS / "page.css").read_text(encoding="utf-8"),
+    )
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return Path(path)
+
+
+def is_report_of(result: Result, path: Path) -> bool:
+    """Whether the file at `path` is a report of the same numbers."""
+    try:
+        with path.open("rb") as file:
+            return _fingerprint(result).encode() in file.read(1000)
+    except OSError:
+        return False
+
+
+def _fingerprint(result: Result) -> str:
+    checksum = 0
+    for name in sorted(result.data.data_vars, key=str):
+        if result.data[name].dtype.kind == "f":
+            checksum = zlib.crc32(np.ascontiguousarray(result.data[name].values).data, checksum)
+    return f"cardiuq {result.kind} {checksum:08x}"
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("page.html")
+
+
+def _scripts() -> list[str]:
+    plotly = files("plotly") / "package_data" / "plotly.min.js"
+    ours = [_ASSETS / name for name in ("raster.js", "maps.js", "page.js")]
+    return [script.read_text(encoding="utf-8") for script in [plotly, *ours]]
