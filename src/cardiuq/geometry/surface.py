@@ -10,6 +10,7 @@ from cardiuq.core.arrays import Floats, Integers
 from cardiuq.core.errors import InputError, listing, unknown_name
 
 _MILLIMETRES = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 1e-3, "µm": 1e-3}
+_BODY_SIZES = (130, 3000)  # mm, across the bounding box
 
 
 class GeometryError(InputError):
@@ -103,6 +104,14 @@ class Surface:
     def called(self, role: str) -> str:
         """How a message refers to this surface, such as "the heart (sock.mat)"."""
         return f"the {role} ({self.name})" if self.name else f"the {role}"
+
+    def require_units(self, role: str) -> None:
+        """Where lengths matter, refuse a body with no stated unit whose size is not one in mm."""
+        if self.units is None and not _BODY_SIZES[0] < self.extent < _BODY_SIZES[1]:
+            raise GeometryError(
+                f"No units are stated for {self.called(role)}, and its size of {self.extent:.4g} "
+                'is not that of a body in mm. State its units: "m", "cm" or "mm".'
+            )
 
     def rebuilt(self, points: ArrayLike, triangles: ArrayLike) -> "Surface":
         """Another mesh of the same thing, from points in millimetres."""

@@ -1,0 +1,99 @@
+"""How the heart's position and size, and the electrodes' placement, move the ECG."""
+
+from inspect import Parameter, Signature
+from math import isfinite
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy.linalg.blas import dgemm
+
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.geometry.pose import AT_REST, HeartFrame, Pose
+from cardiuq.geometry.surface import Surface, place_in_words
+from cardiuq.geometry.torso import BULK, Torso
+from cardiuq.models.source_signals import Signals, attachments, source_signals
+from cardiuq.physics.bem import BoundaryModel
+from cardiuq.physics.leads import Leads, Reference
+from cardiuq.physics.sources import DoubleLayer, surface_of
+
+_DEFAULTS = {**AT_REST._asdict(), "electrode_rise": 0, "electrode_turn": 0}
+
+
+def heart_position(
+    heart: Surface | DoubleLayer,
+    torso: Torso,
+    potentials: Signals,
+    centre: ArrayLike | None = None,
+    septal_axis: ArrayLike | None = None,
+    *,
+    rate: float | None = None,
+    reference: Reference = "mean",
+) -> "HeartPosition":
+    """A model from the heart's pose to the ECG, leads x time.
+
+    `potentials` are heart nodes x time, at `rate` Hz (1000 unless they carry their own). The
+    `centre` (mm) and the `septal_axis` are estimated from the surface unless given.
+    """
+    frame = HeartFrame.of(surface_of(heart), centre, septal_axis)
+    estimates = []
+    if centre is None:
+        estimates.append(f"The heart's centre was estimated: {place_in_words(frame.centre)}.")
+    if septal_axis is None:
+        axis = ", ".join(f"{value:.3f}" for value in frame.septal_axis)
+        estimates.append(
+            f"The septal axis was estimated as the heart's longest: ({axis}). "
+            "If roll matters, give septal_axis."
+        )
+    signals = source_signals(heart, potentials, rate)
+    return HeartPosition(BoundaryModel(heart, torso, frame), signals, reference, estimates)
+
+
+class HeartPosition:
+    """Call it with any of its parameters; the others stay at rest.
+
+    The heart is scaled by `size`, turned by `roll` (about the septal axis), `pitch` (y) and `yaw`
+    (z) in that order, and shifted by `x`, `y` and `z`. All electrodes slide over the skin by
+    `electrode_rise` along z, and by `electrode_turn` about the torso's vertical axis.
+    """
+
+    parameter_units: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(["x", "y", "z", "electrode_rise"], "mm"),
+        **dict.fromkeys(["pitch", "yaw", "roll", "electrode_turn"], "°"),
+        "size": "1",
+    }
+    __signature__ = Signature(
+        [Parameter(name, Parameter.KEYWORD_ONLY, default=v) for name, v in _DEFAULTS.items()]
+    )
+
+    def __init__(
+        self, forward: BoundaryModel, signals: xr.DataArray, reference: Reference, notes: list[str]
+    ) -> None:
+        forward.torso.surface.require_units(BULK)
+        self._forward, self._signals = forward, signals.values
+        self._leads = Leads.of(forward.torso.electrodes, reference)
+        self._blank = xr.DataArray(
+            np.zeros((len(self._leads.names), signals.sizes["time"])),
+            {"lead": self._leads.names, "time": signals["time"]},
+            ("lead", "time"),
+            name="potentials",
+            attrs=signals.attrs,
+        )
+        self.centre, self.septal_axis = forward.frame.centre, forward.frame.septal_axis
+        self.notes = (*forward.notes, *notes)
+        self.attachments = attachments(forward.source, forward.torso, self._leads)
+
+    def __call__(self, **values: float) -> xr.DataArray:
+        for name, value in values.items():
+            if name not in _DEFAULTS:
+                raise unknown_name("parameter", name, _DEFAULTS)
+            if not isinstance(value, Real) or not isfinite(value):
+                raise InputError(f"The parameter {name} is {value!r:.40}. Give a finite number.")
+        torso = self._forward.torso
+        rise, turn = values.pop("electrode_rise", 0), values.pop("electrode_turn", 0)
+        electrodes = torso.electrodes.displaced(torso.surface, rise, turn) if rise or turn else None
+        transfer = self._leads.apply(self._forward.matrix(Pose(**values), electrodes=electrodes))
+        # SciPy's BLAS, as in the solver: NumPy's has its own threads, which would compete.
+        return self._blank.copy(deep=False, data=dgemm(1, self._signals.T, transfer.T).T)

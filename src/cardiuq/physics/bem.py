@@ -1,0 +1,203 @@
+"""Transfer matrices by boundary elements, cheap to repeat for new poses and conductivities."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lu_factor, lu_solve
+from scipy.linalg.blas import dgemm
+from scipy.spatial import KDTree
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError, listing, unknown_name
+from cardiuq.geometry.electrodes import Electrodes
+from cardiuq.geometry.integrals import contains, layer_potentials, solid_angles
+from cardiuq.geometry.nesting import Interface, interfaces, place
+from cardiuq.geometry.pose import AT_REST, HeartFrame, Pose
+from cardiuq.geometry.projection import project
+from cardiuq.geometry.repair import repair
+from cardiuq.geometry.surface import GeometryError, Surface, place_in_words
+from cardiuq.geometry.torso import BULK, Torso, as_conductivity
+from cardiuq.physics.conductor import Conductor, Equations, check_memory, relative_solid_angles
+from cardiuq.physics.sources import Dipoles, DoubleLayer, Source, surface_of
+
+
+class BoundaryModel:
+    """A source in a torso. It keeps every integral that a move of the heart leaves unchanged."""
+
+    def __init__(self, source: Source, torso: Torso, frame: HeartFrame | None = None) -> None:
+        if not isinstance(torso, Torso):
+            raise InputError(
+                f"The torso must be a Torso, not a {type(torso).__name__}. Make one from its "
+                "surface with cardiuq.Torso(surface)."
+            )
+        self.source, self.torso = source, torso
+        surfaces = {BULK: torso.surface} | {k: organ.surface for k, organ in torso.organs.items()}
+        self.repairs = [repair(surface, role) for role, surface in surfaces.items()]
+        self._shielded: list[Interface] = []
+        nodes = sum(len(each.surface.points) for each in self.repairs)
+        if isinstance(source, Dipoles):
+            check_memory(nodes)
+            parts = interfaces(torso)
+            _check_dipoles(source, parts[0].surface)
+        else:
+            heart = surface_of(source)
+            check_memory(nodes + len(heart.points))
+            self._placement = place(heart, torso, layer=isinstance(source, DoubleLayer))
+            self.repairs.append(repair(heart, "heart"))
+            self.frame = frame or HeartFrame.of(heart)
+            parts = self._placement.interfaces
+        if isinstance(source, Surface):
+            self._boundary = _HeartBoundary(self._placement.heart)
+            self._shielded = [p for p in parts if contains(self._placement.heart, p.probe)[0]]
+        self._conductor = Conductor([part for part in parts if part not in self._shielded])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was repaired, projected or left out."""
+        notes = [sentence for each in self.repairs for sentence in each.repairs]
+        if self._shielded:
+            names = listing(dict.fromkeys(part.subject for part in self._shielded))
+            notes.append(f"What lies within a surface of known potentials has no effect: {names}.")
+        return (*notes, *self.torso.notes)
+
+    def matrix(
+        self,
+        pose: Pose = AT_REST,
+        conductivities: Mapping[str, float] | None = None,
+        electrodes: Electrodes | None = None,
+    ) -> Floats:
+        """All electrodes x the source's columns. What is not given is as in the torso."""
+        heart, conductor = self._arrange(Pose(*pose))
+        equations = conductor.equations(self._conductivities(conductivities or {}))
+        sample = self._sampler(electrodes or self.torso.electrodes, len(conductor.surface.points))
+        if isinstance(self.source, Dipoles):
+            field = self.source.free_field(conductor.surface.points)
+            return _current_transfer(field, equations, sample)
+        assert heart is not None
+        if isinstance(self.source, DoubleLayer):
+            field = self.source.intracellular_conductivity * _layer_field(heart, conductor.surface)
+            transfer = _current_transfer(field, equations, sample)
+        else:
+            transfer = sample @ self._boundary.potentials(heart, conductor.surface, equations)
+        spread = self.repairs[-1].spread
+        return transfer if spread.shape == (spread.nnz, spread.nnz) else transfer @ spread
+
+    def _arrange(self, pose: Pose) -> tuple[Surface | None, Conductor]:
+        """The heart in its pose, and the conductor around it."""
+        if isinstance(self.source, Dipoles):
+            if pose != AT_REST:
+                raise InputError("Only a heart's surface has a pose. Give the dipoles new places.")
+            return None, self._conductor
+        placement = self._placement
+        if pose == AT_REST:
+            return placement.heart, self._conductor
+        if pose[:3] != AT_REST[:3]:
+            self.torso.surface.require_units(BULK)
+        heart = placement.heart.moved(self.frame.move(placement.heart.points, pose))
+        placement.check_move(heart, f"moved by {pose}")
+        parts = self._conductor.interfaces
+        if not any(part in placement.carried for part in parts):
+            return heart, self._conductor
+        return heart, Conductor(
+            [
+                part.moved(self.frame.move(part.surface.points, pose))
+                if part in placement.carried
+                else part
+                for part in parts
+            ]
+        )
+
+    def _conductivities(self, changes: Mapping[str, float]) -> dict[str, float]:
+        values = self.torso.conductivities
+        for tissue, value in changes.items():
+            if tissue not in values:
+                raise unknown_name("tissue", tissue, values)
+            values[tissue] = as_conductivity(value, tissue)
+        return values
+
+    def _sampler(self, electrodes: Electrodes, nodes: int) -> sparse.csr_array:
+        """Interpolates from the conductor's nodes, of which the skin's come first."""
+        weights, node_of = electrodes.weights, self.repairs[0].node_of
+        columns = node_of[weights.indices]
+        if (columns < 0).any():  # An electrode stood on a flap that the repair removed.
+            weights = project(self._conductor.skin, electrodes.positions)[0]
+            columns = weights.indices
+        return sparse.csr_array(
+            (weights.data, columns, weights.indptr), shape=(len(electrodes), nodes)
+        )
+
+
+class _HeartBoundary:
+    """The heart as a boundary with given potentials v, through which a current J flows.
+
+    With the single layer G and the surrounding conductivity σ, its free field is
+    φ = −G J − σ W v. On the heart, the conductor's equation gives J.
+    """
+
+    def __init__(self, heart: Surface) -> None:
+        double, self._single = layer_potentials(heart, heart.points)
+        self._double = relative_solid_angles(double) + np.eye(len(double))
+        self._extent = heart.areas.sum() ** 0.5
+
+    def potentials(self, heart: Surface, interfaces: Surface, equations: Equations) -> Floats:
+        """The transfer from the heart's nodes to the interfaces' nodes."""
+        count = len(heart.points)
+        # Seen from the heart, with the mean over the skin as one more row.
+        seen = np.empty((count + 1, len(interfaces.points)), order="F")
+        np.multiply(solid_angles(interfaces, heart.points), equations.jumps, out=seen[:count])
+        seen[count] = equations.mean
+        around = seen[:count].sum(axis=1)
+
+        double, single = layer_potentials(heart, interfaces.points)
+        double *= around
+        by_potential, by_current = equations.solve(double), equations.solve(single)
+
+        # The unknowns are J and the constant that the conductor leaves free. The last equation
+        # says that no net current leaves the heart. SciPy's BLAS serves all products, since
+        # NumPy's has threads of its own, which would compete with those of the solver.
+        system = np.zeros((count + 1, count + 1), order="F")
+        system[:, :count] = dgemm(1, seen, by_current)
+        system[:count, :count] -= heart.areas.sum() ** 0.5 / self._extent * self._single
+        system[:count, count] = around
+        right = dgemm(-1, seen, by_potential)
+        right[:count] += around[:, None] * self._double
+        factors = lu_factor(system, overwrite_a=True, check_finite=False)
+        solution = lu_solve(factors, right, overwrite_b=True, check_finite=False)
+        by_potential += solution[count]
+        return dgemm(1, by_current, solution[:count], 1, by_potential, overwrite_c=True)
+
+
+def _current_transfer(field: Floats, equations: Equations, sample: sparse.csr_array) -> Floats:
+    """Potentials at the electrodes, against the mean over the skin, from free fields."""
+    if sample.shape[0] < field.shape[1]:
+        lead_fields = equations.solve((equations.mean - sample.toarray()).T, transposed=True)
+        return dgemm(1, lead_fields, field, trans_a=True)
+    potentials = equations.solve(-field)
+    return sample @ potentials - equations.mean @ potentials
+
+
+def _layer_field(heart: Surface, interfaces: Surface) -> Floats:
+    """A double layer's solid angles. A node on the layer itself counts as just outside it."""
+    gaps, nearest = KDTree(heart.points).query(
+        interfaces.points, distance_upper_bound=1e-6 * heart.extent
+    )
+    shared = np.flatnonzero(np.isfinite(gaps))
+    points = interfaces.points.copy()
+    points[shared] = heart.points[nearest[shared]]
+    angles = solid_angles(heart, points)
+    angles[shared, nearest[shared]] -= angles[shared].sum(axis=1)
+    return angles
+
+
+def _check_dipoles(dipoles: Dipoles, skin: Surface) -> None:
+    skin.require_units(BULK)
+    on_skin = KDTree(skin.points).query(dipoles.positions)[0] < 1e-6 * skin.extent
+    outside = np.flatnonzero(on_skin | ~contains(skin, dipoles.positions))
+    if outside.size:
+        where = dipoles.positions[outside[0]]
+        raise GeometryError(
+            f"The dipoles {listing(outside, 8)} lie outside {skin.called(BULK)}, the first at "
+            f"{place_in_words(where)}. Check their frame and units.",
+            where,
+        )

@@ -1,0 +1,85 @@
+"""The boundary integral equation of a piecewise homogeneous, insulated conductor.
+
+Potentials u are linear on each triangle, and the equation holds at each node x:
+
+    Σ (σ_inside − σ_outside) W[u − u(x)] = −φ(x)
+
+The sum runs over the interfaces, W is the double layer, and φ is the potential that the sources
+would have in an unbounded medium of 1 S/m. Subtracting u(x) removes the singularity, and makes
+a constant an exact solution.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import psutil
+from scipy.linalg import lu_factor, lu_solve
+
+from cardiuq.core.arrays import Floats
+from cardiuq.geometry.integrals import solid_angles
+from cardiuq.geometry.nesting import Interface
+from cardiuq.geometry.shapes import join
+from cardiuq.geometry.surface import GeometryError, Surface
+
+
+def relative_solid_angles(angles: Floats) -> Floats:
+    """Turn W[u] at a surface's own nodes into W[u − u(x)], in place."""
+    angles[np.diag_indices_from(angles)] -= angles.sum(axis=1)
+    return angles
+
+
+def check_memory(nodes: int) -> None:
+    """Refuse at once a problem whose dense matrices cannot fit."""
+    needed, total = 3 * 8 * nodes**2, psutil.virtual_memory().total
+    if needed > total:
+        raise GeometryError(
+            f"Boundary elements on {nodes} nodes need about {needed / 1e9:.0f} GB, and this "
+            f"machine has {total / 1e9:.0f} GB. Coarsen the surfaces: a few thousand nodes suffice."
+        )
+
+
+class Conductor:
+    """The integrals between the interfaces of a torso, the first of which is the skin."""
+
+    def __init__(self, interfaces: Sequence[Interface]) -> None:
+        self.interfaces = interfaces
+        self.surface: Surface = join([part.surface for part in interfaces])
+        self.skin = interfaces[0].surface
+        self._angles = solid_angles(self.surface, self.surface.points)
+        self._latest: tuple[dict[str, float], Equations] | None = None
+
+    def equations(self, conductivities: Mapping[str, float]) -> "Equations":
+        """The factorised equations. Those of the latest conductivities are kept."""
+        latest = self._latest
+        if latest is None or latest[0] != conductivities:
+            jumps = np.repeat(
+                [
+                    conductivities[part.inside]
+                    - (conductivities[part.outside] if part.outside else 0)
+                    for part in self.interfaces
+                ],
+                [len(part.surface.points) for part in self.interfaces],
+            )
+            latest = dict(conductivities), Equations(self._angles, jumps, self.skin.node_areas)
+            self._latest = latest
+        return latest[1]
+
+
+class Equations:
+    """The conductor's equations, with the free constant fixed by the mean over the skin.
+
+    For a balanced source, `solve` gives the potential whose mean is zero. Otherwise that mean is
+    proportional to the net current of the source.
+    """
+
+    def __init__(self, angles: Floats, jumps: Floats, skin_areas: Floats) -> None:
+        self.jumps = jumps
+        self.mean = np.zeros(len(jumps))
+        self.mean[: len(skin_areas)] = skin_areas / skin_areas.sum()
+        matrix = relative_solid_angles(angles * jumps)
+        matrix -= jumps[0] * self.mean
+        self._factors = lu_factor(matrix, overwrite_a=True, check_finite=False)
+
+    def solve(self, right: Floats, transposed: bool = False) -> Floats:
+        """Solve for right-hand sides −φ, which are overwritten."""
+        return lu_solve(self._factors, right, int(transposed), overwrite_b=True, check_finite=False)

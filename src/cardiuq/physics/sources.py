@@ -1,0 +1,60 @@
+"""What drives a forward model: potentials on a surface, dipoles, or a double layer."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from cardiuq.core.arrays import Floats
+from cardiuq.geometry.surface import Surface, as_points, millimetres
+from cardiuq.geometry.torso import as_conductivity, as_surface
+
+DIPOLE_SCALE = 1e9
+"""Takes (A m) / (S/m mm²) to mV."""
+
+
+class Dipoles:
+    """Current dipoles at fixed positions. Each has three columns: moments along x, y, z in A m."""
+
+    def __init__(self, positions: ArrayLike, units: str = "mm") -> None:
+        self.positions = as_points(positions, "dipole positions") * millimetres(units)
+
+    def free_field(self, points: Floats) -> Floats:
+        """Potentials in mV, points x columns, in an unbounded medium of 1 S/m."""
+        offsets = points[:, None] - self.positions
+        offsets *= DIPOLE_SCALE / (4 * np.pi) / np.vecdot(offsets, offsets)[..., None] ** 1.5
+        return offsets.reshape(len(points), -1)
+
+
+class DoubleLayer:
+    """The equivalent double layer on the closed surface of the heart's muscle.
+
+    Its columns are the transmembrane potentials Vm at the surface's nodes, and its dipole density
+    is -intracellular_conductivity * Vm along the outward normal. The default, in S/m, makes an
+    upstroke of 100 mV a step of 40 mV in a medium of 0.2 S/m.
+    """
+
+    def __init__(self, surface: Surface, intracellular_conductivity: float = 0.08) -> None:
+        self.surface = as_surface(surface, "double layer's surface")
+        self.intracellular_conductivity = as_conductivity(intracellular_conductivity, "the cells")
+
+
+Source = Surface | Dipoles | DoubleLayer
+"""A plain Surface stands for the potentials on it."""
+
+
+def surface_of(source: Surface | DoubleLayer) -> Surface:
+    return source.surface if isinstance(source, DoubleLayer) else as_surface(source, "heart")
+
+
+def label_transfer(values: Floats, source: Source, lead_names: NDArray[Any]) -> xr.DataArray:
+    """Label a matrix of leads x the source's columns."""
+    if isinstance(source, Dipoles):
+        count = len(source.positions)
+        columns: dict[str, Any] = {"dipole": np.arange(count), "xyz": ["x", "y", "z"]}
+        values, units = values.reshape(-1, count, 3), "mV/(A m)"
+    else:
+        columns, units = {"node": np.arange(values.shape[1])}, "1"
+    coords = {"lead": lead_names, **columns}
+    return xr.DataArray(values, coords, tuple(coords), name="transfer", attrs={"units": units})
