@@ -1,0 +1,68 @@
+"""Named arrays, matrices and lists of nodes, from a file of any format."""
+
+import re
+
+import numpy as np
+
+from cardiuq.core.arrays import Floats, Integers
+from cardiuq.core.errors import InputError
+from cardiuq.core.files import PathLike
+from cardiuq.io import json_files, table_files
+from cardiuq.io.contents import UNNAMED, Contents
+from cardiuq.io.formats import read_contents
+
+
+def read_arrays(path: PathLike) -> dict[str, Floats]:
+    """All arrays of real numbers in a file. A table gives its named columns or rows."""
+    return _named_floats(read_contents(path))
+
+
+def parse_arrays(text: str, source: str) -> dict[str, Floats]:
+    """As `read_arrays`, from JSON or a table in a text. `source` names it in messages."""
+    parse = json_files.parse if re.match(r"\s*[\[{]", text) else table_files.parse
+    return _named_floats(parse(text, source))
+
+
+def read_array(path: PathLike, name: str | None = None) -> Floats:
+    """The named array or the only one, such as a transfer matrix. A table counts as one."""
+    return pick_array(read_contents(path), name)
+
+
+def read_indices(
+    path: PathLike, name: str | None = None, *, first: int | None = None, count: int | None = None
+) -> Integers:
+    """Node numbers, counted from 0.
+
+    `first` is 0 or 1, as the file counts. By default the numbers, the `count` of nodes and the
+    format's custom decide; a table has no custom.
+    """
+    contents = read_contents(path)
+    return contents.node_numbers(np.atleast_1d(pick_array(contents, name)), count, first)
+
+
+def pick_array(contents: Contents, name: str | None) -> Floats:
+    if contents.format == table_files.FORMAT:
+        arrays = _named_floats(contents) if name else {UNNAMED: contents.floats(UNNAMED).squeeze()}
+        contents = Contents(contents.source, contents.format, arrays)
+    names = [found for found in contents.numeric if contents.arrays[found].size]
+    if name is None:  # a sampling rate or the like does not make the choice ambiguous
+        names = [found for found in names if contents.arrays[found].size > 1] or names
+    candidates = {found: contents.describe(found) for found in names}
+    return contents.floats(contents.choose(candidates, name, "array of real numbers"))
+
+
+def _named_floats(contents: Contents) -> dict[str, Floats]:
+    if contents.format != table_files.FORMAT:
+        return {name: contents.floats(name) for name in contents.numeric}
+    values = contents.floats(UNNAMED)
+    rows = contents.arrays.get(table_files.ROW_NAMES)
+    columns = contents.arrays.get(table_files.COLUMN_NAMES)
+    by_rows = rows is not None and (columns is None or (len(columns) == 1 and len(rows) > 1))
+    names, parts = (rows, values) if by_rows else (columns, values.T)
+    if names is None or not values.size:
+        return {UNNAMED: values.squeeze()} if values.size else {}
+    labels = [name.rstrip(":= ") for name in names.tolist()]
+    if len(set(labels)) < len(labels):
+        twice = next(label for label in labels if labels.count(label) > 1)
+        raise InputError(f"{contents.source} has the name {twice!r} twice. Rename one.")
+    return {label: part.squeeze() for label, part in zip(labels, parts, strict=True)}

@@ -1,0 +1,102 @@
+"""Typed files that are rows of numbers, read quickly when plain and carefully when not."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError
+from cardiuq.core.files import PathLike
+from cardiuq.io.cells import is_number
+from cardiuq.io.rows import ONE_COLUMN, SAMPLE_ROWS, SPACES, find_delimiter
+from cardiuq.io.tables import parse_table
+from cardiuq.io.text import read_text, split_lines
+
+_REMARK = re.compile(r"(#|%|//).*")
+_SEPARATORS = ' \t,;|"\x1a'
+_WORDS = re.compile(r'[^\s,;|"]+')
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The lines of a file that hold anything but comments, with their numbers in the file."""
+
+    source: str
+    texts: list[str]
+    numbers: Sequence[int]
+
+    @classmethod
+    def read(cls, path: PathLike) -> Self:
+        """From the first line that begins with a number; lines above it are titles."""
+        text = read_text(path)
+        if "#" in text or "%" in text or "//" in text:
+            text = _REMARK.sub("", "\n".join(split_lines(text)))
+        texts = split_lines(text)
+        numbers = [n for n, line in enumerate(texts, 1) if line.strip(_SEPARATORS)]
+        lines = cls(str(path), [texts[n - 1] for n in numbers], numbers)
+        for start in range(min(len(lines), SAMPLE_ROWS)):
+            words = lines.words(start)
+            # A line of mostly numbers is data with a mistake in it, and must be reported.
+            if words and (is_number(words[0]) or 2 * sum(map(is_number, words)) > len(words)):
+                return lines[start:]
+        raise InputError(f"{path} holds no rows of numbers. Check its kind and its ending.")
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, part: slice) -> Self:
+        return type(self)(self.source, self.texts[part], self.numbers[part])
+
+    def words(self, position: int) -> list[str]:
+        return _WORDS.findall(self.texts[position])
+
+    def fault(self, position: int, message: str) -> InputError:
+        return InputError(f"{self.source}, line {self.numbers[position]}: {message}")
+
+    def counted(self, what: str, whole: bool = False) -> tuple[Self, Self]:
+        """The rows that the first line counts, and the rest, of which `whole` allows none."""
+        if not self.texts:
+            raise InputError(f"{self.source} ends before its {what}. Copy it again.")
+        first, *others = self.words(0) or [""]
+        if not re.fullmatch(r"[0-9]{1,18}", first) or any(map(is_number, others)):
+            raise self.fault(0, f"expected the number of {what}. Check the file's kind.")
+        count, found = int(first), len(self) - 1
+        if count > found or (whole and count < found) or not count:
+            raise self.fault(
+                0,
+                f"{count:,} {what} are announced, and {found:,} rows follow. "
+                "Copy the file again, or mend the count.",
+            )
+        return self[1 : count + 1], self[count + 1 :]
+
+    def matrix(self, widths: Collection[int], layout: str) -> Floats:
+        """The rows, which have one of the `widths`. `layout` describes a row, for messages."""
+        delimiter = ONE_COLUMN if set(widths) == {1} else find_delimiter(self.texts)
+        values = plain_matrix(self.texts, delimiter)
+        if values is None or not np.isfinite(values).all():
+            values = self._careful_matrix(delimiter)
+        if values.shape[1] not in widths:
+            raise self.fault(0, f"{values.shape[1]} numbers in a row. Each row must be: {layout}.")
+        return values
+
+    def _careful_matrix(self, delimiter: str) -> Floats:
+        # Each row goes back to its own line, so that the table's messages name the right one.
+        placed = [""] * self.numbers[-1]
+        for number, text in zip(self.numbers, self.texts, strict=True):
+            placed[number - 1] = text.strip(",; \t") if delimiter == ONE_COLUMN else text
+        table = parse_table("\n".join(placed), self.source, False, delimiter)
+        if len(table) < len(self):
+            raise self.fault(0, "this is not a row of numbers like those below. Mend it.")
+        return table.matrix(missing=False)
+
+
+def plain_matrix(lines: Sequence[str], delimiter: str) -> Floats | None:
+    """The numbers in lines that a program wrote, or None if any needs a closer look."""
+    try:
+        between = None if delimiter == SPACES else delimiter
+        return np.loadtxt(lines, delimiter=between, comments=None, ndmin=2)
+    except ValueError:
+        return None

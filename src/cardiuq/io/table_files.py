@@ -1,0 +1,72 @@
+"""A typed table, as arrays."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from cardiuq.core.errors import InputError
+from cardiuq.io.cells import is_missing, is_number
+from cardiuq.io.contents import UNNAMED, Contents
+from cardiuq.io.excel import is_workbook
+from cardiuq.io.numbers import plain_matrix
+from cardiuq.io.rows import SAMPLE_ROWS
+from cardiuq.io.tables import Table, parse_table, read_table
+from cardiuq.io.text import read_text, split_lines
+
+FORMAT = "table"
+COLUMN_NAMES, ROW_NAMES = "column_names", "row_names"
+
+_LARGE = 100_000  # characters
+
+
+def read(path: Path) -> Contents:
+    """The numbers as one matrix, with the names of its columns and rows where it has them."""
+    return _contents(read_table(path)) if is_workbook(path) else parse(read_text(path), str(path))
+
+
+def parse(text: str, source: str) -> Contents:
+    return (len(text) > _LARGE and _quickly(text, source)) or _contents(parse_table(text, source))
+
+
+def _quickly(text: str, source: str) -> Contents | None:
+    """Learn the layout from the top, and leave the rest to NumPy if it is plain numbers."""
+    lines = split_lines(text)
+    try:
+        top = parse_table(
+            "\n".join(lines[: max(5, SAMPLE_ROWS * 200 // (len(lines[0]) + 200))]), source
+        )
+    except InputError:
+        return None
+    values = plain_matrix(lines[top.lines[0] - 1 :], top.delimiter) if len(top) > 1 else None
+    if values is None or values.shape[1] != len(top.names):
+        return None
+    return _labelled(top, values, list(range(len(top.names))), {})
+
+
+def _contents(table: Table) -> Contents:
+    worded = [n for n, cells in enumerate(table.columns) if _is_text(cells)]
+    numeric = [n for n in range(len(table.names)) if n not in worded]
+    # Without a header, only a first column can be names; text elsewhere is a mistake.
+    if not table.has_header and worded not in ([], [0]):
+        table.matrix()
+    texts = {table.names[n]: np.array(table.texts(n)) for n in worded[1:]}
+    if worded:
+        texts[ROW_NAMES] = np.array(table.texts(worded[0]))
+    return _labelled(table, table.matrix(numeric), numeric, texts)
+
+
+def _is_text(cells: list[str] | tuple[str, ...]) -> bool:
+    """A column with a few mistyped numbers is not text: they must be reported."""
+    filled = [cell for cell in cells[:1000] if not is_missing(cell)]
+    words = sum(
+        not is_number(cell) and not re.match(r"\s*[+-]?[\d.,]+\s*\D*$", cell) for cell in filled
+    )
+    return 2 * words > len(filled)
+
+
+def _labelled(table: Table, values: np.ndarray, columns: list[int], texts: dict) -> Contents:
+    arrays = {**texts, UNNAMED: values}
+    if table.has_header:
+        arrays[COLUMN_NAMES] = np.array([table.names[column] for column in columns], str)
+    return Contents(table.source, FORMAT, arrays, notes=table.notes)
