@@ -1,0 +1,266 @@
+"""What defines a model, so that a changed study is noticed.
+
+A model is taken apart into its code and the values that the code can reach. A fingerprint maps
+the path of each part to a digest. Parts that the model changes itself while it runs, such as a
+counter or a cache, are its state, and are struck from the fingerprint.
+"""
+
+import dis
+import hashlib
+import importlib.util
+import os
+import site
+import sys
+import sysconfig
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+Fingerprint = dict[str, str]
+
+SEPARATOR = " > "
+BULK = "(contents)"
+WIDEST, DEEPEST, MOST_NESTED = 1000, 8, 100
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, PurePath, np.generic, np.dtype)
+# These differ between processes, whatever the model.
+_UNSTABLE = (np.random.RandomState, np.random.Generator, type(os.environ))
+
+
+@dataclass(frozen=True)
+class FileContents:
+    """Stands for the bytes of a file, in a model's `cardiuq_identity`."""
+
+    path: Path
+
+
+def fingerprint(model: object) -> Fingerprint:
+    return dict(_Walk().part(model).flatten("model", DEEPEST))
+
+
+def differences(stored: Fingerprint, present: Fingerprint) -> list[str]:
+    """The parts that have changed. A part that came or went shows in the part that holds it."""
+    return [path for path, digest in stored.items() if present.get(path, digest) != digest]
+
+
+def without_state(kept: Fingerprint, before: Fingerprint, after: Fingerprint) -> Fingerprint:
+    """Strike out what changed between `before` and `after`, while the model ran."""
+    # An array that is overwritten in part still holds data, so bulk goes only with its holder.
+    changed = {p for p in before if after.get(p) != before[p] and not p.endswith(BULK)}
+    lists = tuple(path + SEPARATOR + "[" for path in changed)
+    return {
+        path: digest
+        for path, digest in kept.items()
+        if path.removesuffix(SEPARATOR + BULK) not in changed and not path.startswith(lists)
+    }
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_library(module: str | None) -> bool:
+    """Whether a module is installed, as opposed to being the user's own code."""
+    package = (module or "").partition(".")[0]
+    if package == "cardiuq" or package in sys.builtin_module_names:
+        return True
+    file = getattr(sys.modules.get(module or ""), "__file__", None)
+    return package != "__main__" and file is not None and _is_installed(file)
+
+
+@cache
+def _is_installed(file: str) -> bool:
+    folders = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+    return any(Path(file).is_relative_to(folder) for folder in folders)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]
+
+
+class _Part:
+    def __init__(self, label: str, children: Mapping[str, "_Part"] | None = None) -> None:
+        self.label = _digest(label)
+        self.children = children or {}
+        self.digest = self.label + _digest(" ".join(c.digest for c in self.children.values()))
+
+    def flatten(self, path: str, depth: int) -> Iterator[tuple[str, str]]:
+        yield path, self.label
+        if len(self.children) > (WIDEST if depth else 0):
+            yield path + SEPARATOR + BULK, self.digest
+        else:
+            for name, child in self.children.items():
+                yield from child.flatten(path + SEPARATOR + name, depth - 1)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        # The values are kept so that no id is used twice.
+        self._seen: dict[int, tuple[object, _Part]] = {}
+        self._depth = 0
+
+    def part(self, value: Any) -> _Part:
+        if isinstance(value, _PLAIN):
+            return _Part(repr(value))
+        if id(value) not in self._seen:
+            if self._depth == MOST_NESTED:
+                return _Part("too deep")
+            self._seen[id(value)] = value, _Part("cycle")
+            self._depth += 1
+            label, members = self._open(value)
+            children = {name: self.part(member) for name, member in members.items()}
+            self._depth -= 1
+            self._seen[id(value)] = value, _Part(f"{label} {list(children)}", children)
+        return self._seen[id(value)][1]
+
+    def _open(self, value: Any) -> tuple[str, Mapping[str, Any]]:
+        """A label for the value itself, and the values that it holds."""
+        if isinstance(value, ModuleType):
+            return value.__name__, {}
+        if isinstance(value, type):
+            return _open_class(value)
+        if "cardiuq_identity" in (*vars(type(value)), *getattr(value, "__dict__", ())):
+            return self._open(value.cardiuq_identity)
+        if isinstance(value, FunctionType):
+            return _open_function(value)
+        if isinstance(value, _PLAIN):
+            return repr(value), {}
+        if isinstance(value, _UNSTABLE):
+            return type(value).__name__, {}
+        if isinstance(value, dict):
+            return "dict", {self._key(key): member for key, member in list(value.items())}
+        if isinstance(value, list | tuple | deque):
+            return "list", {f"[{i}]": member for i, member in enumerate(list(value))}
+        if isinstance(value, set | frozenset):
+            return str(sorted(self.part(member).digest for member in value)), {}
+        return _open_data(value) or _open_object(value)
+
+    def _key(self, key: object) -> str:
+        return key if isinstance(key, str) else f"({self.part(key).digest})"
+
+
+def _open_data(value: Any) -> tuple[str, Mapping[str, Any]] | None:
+    if isinstance(value, FileContents):
+        filled = value.path.is_file() and value.path.stat().st_size
+        return "file", {BULK: file_digest(value.path)} if filled else {}
+    if isinstance(value, np.ndarray):
+        label = f"{value.dtype} {value.shape}"
+        if value.dtype.hasobject or value.size == 1 or isinstance(value, np.ma.MaskedArray):
+            return label, {"items": value.tolist()}
+        data = np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+        return label, {BULK: hashlib.sha256(data).hexdigest()}
+    if isinstance(value, xr.DataArray | xr.Dataset):
+        return "xarray", value.to_dict(data="array")
+    if type(value).__name__.endswith("KDTree") and hasattr(value, "data"):
+        return "tree", {"data": value.data}  # its pickle holds memory addresses
+    if isinstance(value, CodeType):
+        return _code_text(value), {}
+    return None
+
+
+def _open_object(value: Any) -> tuple[str, Mapping[str, Any]]:
+    kind = type(value)
+    if isinstance(value, MethodType):
+        return "method", {"function": value.__func__, "self": value.__self__}
+    if isinstance(value, property):
+        return "property", {"getter": value.fget}
+    if isinstance(value, cached_property):
+        return "property", {"getter": value.func}
+    if hasattr(kind, "py_func") or is_library(kind.__module__):
+        with suppress(AttributeError):
+            return "wrapper", {"function": value.__wrapped__}
+    if isinstance(value, Mapping) and not hasattr(value, "__dict__"):
+        return "mapping", {"items": dict(value)}
+    try:
+        recipe = value.__reduce_ex__(4)
+    except Exception:  # a lock, an open file or a handle of compiled code
+        return kind.__qualname__, {"(class)": kind, **getattr(value, "__dict__", {})}
+    if isinstance(recipe, str):
+        return recipe, {}
+    _, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
+    members = {"(class)": kind, "(arguments)": arguments}
+    if items or pairs:
+        members["(items)"] = list(items or pairs)
+    if not isinstance(state, dict):
+        return "object", members | {"(state)": state}
+    for name, member in state.items():
+        if not isinstance(getattr(kind, str(name), None), cached_property):
+            members[str(name)] = member
+    return "object", members
+
+
+def _open_class(kind: type) -> tuple[str, Mapping[str, Any]]:
+    if is_library(kind.__module__):
+        return f"{kind.__module__}.{kind.__qualname__}", {}
+    members = {
+        name: member
+        for name, member in vars(kind).items()
+        if not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)
+    }
+    return kind.__name__, {**members, "(bases)": kind.__bases__}
+
+
+def _open_function(function: FunctionType) -> tuple[str, Mapping[str, Any]]:
+    code = function.__code__
+    members: dict[str, Any] = {"(defaults)": (function.__defaults__, function.__kwdefaults__)}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not yet assigned
+            members[name] = cell.cell_contents
+    if is_library(function.__globals__.get("__name__")):
+        return f"{function.__module__}.{function.__qualname__}", members
+    steps = [step for block in _blocks(code) for step in dis.get_instructions(block)]
+    for step in steps:
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
+            members[step.argval] = function.__globals__[step.argval]
+        elif step.opname == "IMPORT_NAME":
+            members[f"(import {step.argval})"] = _own_source(step.argval)
+    names = sorted({name for block in _blocks(code) for name in block.co_names})
+    members = {name: _used_of(member, names) for name, member in members.items()}
+    attributes = {name: value for name, value in vars(function).items() if name[:2] != "__"}
+    code_text = _code_text(code, function.__doc__)
+    return "function", {"(code)": code_text, **members, "(attributes)": attributes}
+
+
+def _used_of(value: object, names: list[str], inside: tuple[object, ...] = ()) -> object:
+    """Of one of the user's modules, the attributes that some code names."""
+    if not isinstance(value, ModuleType) or is_library(value.__name__) or value in inside:
+        return value
+    used = (name for name in names if name in vars(value))
+    return {name: _used_of(vars(value)[name], names, (*inside, value)) for name in used}
+
+
+def _own_source(module: str) -> list[FileContents]:
+    """The files of a user's module or package that is imported only when a function runs."""
+    package = module.partition(".")[0]
+    with suppress(ImportError, ValueError):
+        spec = None if is_library(package) else importlib.util.find_spec(package)
+        if spec and spec.origin and spec.has_location and not _is_installed(spec.origin):
+            file = Path(spec.origin)
+            files = file.parent.rglob("*.py") if spec.submodule_search_locations else [file]
+            return [FileContents(path) for path in sorted(files)]
+    return []
+
+
+def _blocks(code: CodeType) -> Iterable[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _blocks(constant)
+
+
+def _code_text(code: CodeType, docstring: str | None = None) -> str:
+    """What the code does, without its comments, docstring and place in the file."""
+    constants = [
+        _Walk().part(constant).digest
+        for place, constant in enumerate(code.co_consts)
+        if place or constant != docstring
+    ]
+    return repr((code.co_code, code.co_names, code.co_varnames, code.co_freevars, constants))

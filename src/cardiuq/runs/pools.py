@@ -1,0 +1,158 @@
+"""The places where runs are made: this process, local workers, or the user's executor."""
+
+import queue
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
+
+from cardiuq.core.outputs import Model
+from cardiuq.runs.calls import Inputs, Outcome, Simulator, StudyStopped, call
+from cardiuq.runs.execution import Execution
+from cardiuq.runs.processes import Supervisor
+from cardiuq.runs.shipping import Parcel
+from cardiuq.runs.worker import Worker, portable
+
+MOST_SUBMITTED = 4096
+
+
+class Pool:
+    """Takes up to `capacity` runs, and hands back whichever ends next. This one has no workers."""
+
+    capacity = 1
+
+    def __init__(self, model: Model, execution: Execution) -> None:
+        self._model = model
+        self._supervisor = Supervisor(execution.time_limit, execution.workers or 1)
+
+    def submit(self, number: int, inputs: Inputs) -> None:
+        self._waiting = number, inputs
+
+    def collect(self) -> tuple[int, Outcome]:
+        number, inputs = self._waiting
+        return number, call(self._model, inputs, self._supervisor)
+
+    def close(self) -> None:
+        self._supervisor.close()
+
+
+class _FuturesPool(Pool):
+    def __init__(self, model: Model, execution: Execution) -> None:
+        super().__init__(model, execution)
+        self._parcel = Parcel(model)
+        self._numbers: dict[Future[Outcome], int] = {}
+        self._ended: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+
+    def collect(self) -> tuple[int, Outcome]:
+        future = self._ended.get()
+        return self._numbers.pop(future), self._outcome(future)
+
+    def _watch(self, number: int, future: Future[Outcome]) -> None:
+        self._numbers[future] = number
+        future.add_done_callback(self._ended.put)
+
+    def _outcome(self, future: Future[Outcome]) -> Outcome:
+        return future.result()
+
+
+class LocalPool(_FuturesPool):
+    """One thread for each run in flight, which waits for a simulator or a worker process."""
+
+    def __init__(self, model: Model, execution: Execution) -> None:
+        super().__init__(model, execution)
+        self.capacity = execution.parallel
+        self._threads = ThreadPoolExecutor(self.capacity, "cardiuq")
+        self._idle: list[Worker] = []
+
+    def submit(self, number: int, inputs: Inputs) -> None:
+        if isinstance(self._model, Simulator):
+            future = self._threads.submit(call, self._model, inputs, self._supervisor)
+        else:
+            worker = self._idle.pop() if self._idle else None
+            worker = worker or Worker(self._parcel.pickled, self._supervisor)
+            future = self._threads.submit(self._call, worker, inputs)
+        self._watch(number, future)
+
+    def _call(self, worker: Worker, inputs: Inputs) -> Outcome:
+        try:
+            return worker.call(inputs)
+        finally:
+            self._idle.append(worker)
+
+    def close(self) -> None:
+        try:
+            if self._numbers:
+                self._supervisor.close()
+            self._threads.shutdown()
+            for worker in self._idle:
+                worker.release()
+            for worker in self._idle:
+                worker.close()
+        finally:
+            self._supervisor.close()
+
+
+class ExecutorPool(_FuturesPool):
+    """The user's executor, which stays open afterwards."""
+
+    capacity = MOST_SUBMITTED
+
+    def __init__(self, model: Model, execution: Execution) -> None:
+        super().__init__(model, execution)
+        self._executor = execution.executor
+        self._is_dask = hasattr(self._executor, "get_executor")
+        if self._is_dask:
+            # Dask would otherwise take a retry for the same task, and not run it.
+            self._executor = self._executor.get_executor(pure=False)
+        self._in_process = isinstance(self._executor, ThreadPoolExecutor)
+        if not self._in_process:
+            _ = self._parcel.pickled  # so that a model that cannot travel is refused at once
+
+    def submit(self, number: int, inputs: Inputs) -> None:
+        # Processes that are started from our own threads can be ended from here on Ctrl-C.
+        limit = self._supervisor if self._in_process else self._supervisor.time_limit
+        try:
+            self._watch(number, self._executor.submit(run_model, self._parcel, inputs, limit))
+        except RuntimeError as error:
+            raise _executor_lost(error) from error
+
+    def _outcome(self, future: Future[Outcome]) -> Outcome:
+        try:
+            return future.result()
+        except StudyStopped:
+            raise
+        except (BrokenExecutor, CancelledError, OSError) as error:
+            raise _executor_lost(error) from error
+        except Exception as error:  # such as Dask's, for a run that kills every worker it meets
+            return Outcome().fail(error)
+
+    def close(self) -> None:
+        for future in self._numbers:
+            future.cancel()
+        if self._is_dask and self._numbers:
+            self._executor.shutdown(wait=False)
+        self._supervisor.close()
+
+
+def run_model(parcel: Parcel, inputs: Inputs, limit: Supervisor | float | None) -> Outcome:
+    """One run, as an executor's task."""
+    supervisor = limit if isinstance(limit, Supervisor) else Supervisor(limit)
+    if supervisor.time_limit is None or isinstance(parcel.model, Simulator):
+        return portable(call(parcel.model, inputs, supervisor))
+    worker = Worker(parcel.pickled, supervisor)
+    try:
+        return worker.call(inputs)
+    finally:
+        worker.close()
+
+
+def _executor_lost(error: BaseException) -> StudyStopped:
+    return StudyStopped(
+        f"The executor stopped working ({error!r}). Start the study again with a new one. "
+        "If the model can crash its process, use workers= instead, which survives that."
+    )
+
+
+def pool_for(model: Model, execution: Execution) -> Pool:
+    if execution.executor is not None:
+        return ExecutorPool(model, execution)
+    if execution.workers is None and execution.time_limit is None:
+        return Pool(model, execution)
+    return LocalPool(model, execution)

@@ -1,0 +1,164 @@
+"""Child processes that end together with everything that they started."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+LOG_BYTES = 32_768
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+HAS_GROUPS = os.name == "posix"
+
+
+class TimeLimitError(Exception):
+    """A run was ended because it took too long."""
+
+    def __str__(self) -> str:
+        return f"The run was ended at its time limit of {self.args[0]:g} s."
+
+
+class Supervisor:
+    """Starts processes under one time limit and share of the cores, and can end them all."""
+
+    def __init__(self, time_limit: float | None = None, workers: int = 1) -> None:
+        self.time_limit = time_limit
+        self._threads = _thread_limits(workers) if workers > 1 else {}
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def start(
+        self, arguments: Sequence[str], variables: Mapping[str, str], **options: Any
+    ) -> subprocess.Popen[bytes]:
+        environment = {**os.environ, **self._threads, **variables}
+        with self._lock:
+            if self._closed:
+                raise InterruptedError("The study has stopped.")
+            _guardian.start()
+            process = subprocess.Popen(
+                arguments, env=environment, start_new_session=True, **options
+            )
+            self._running.add(process)
+            _guardian.tell(process.pid)
+        return process
+
+    @contextmanager
+    def timing(self, process: subprocess.Popen[bytes]) -> Iterator[None]:
+        """Kill the process, and raise TimeLimitError, if the block outlasts the time limit."""
+        if self.time_limit is None:
+            yield
+            return
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            _kill_tree(process)
+
+        timer = threading.Timer(min(self.time_limit, threading.TIMEOUT_MAX), expire)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+            if expired.is_set():
+                raise TimeLimitError(self.time_limit) from None
+
+    def end(self, process: subprocess.Popen[bytes]) -> None:
+        """Kill the process if it still runs, and whatever it left behind."""
+        with self._lock:
+            if process not in self._running:
+                return
+            self._running.remove(process)
+        _kill_tree(process)
+        process.wait()
+        _guardian.tell(-process.pid)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for process in list(self._running):
+            self.end(process)
+
+
+class _Guardian:
+    """The one guardian of this process. See guardian.py."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        with self._lock:
+            if HAS_GROUPS and (self._process is None or self._process.poll() is not None):
+                self._process = subprocess.Popen(
+                    [sys.executable, "-I", "-S", Path(__file__).with_name("guardian.py")],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    bufsize=0,
+                    start_new_session=True,
+                )
+
+    def tell(self, group: int) -> None:
+        if self._process is not None and self._process.stdin is not None:
+            with suppress(BrokenPipeError):
+                self._process.stdin.write(b"%d\n" % group)
+
+
+_guardian = _Guardian()
+
+
+def _kill_tree(process: subprocess.Popen[bytes]) -> None:
+    # The tree holds descendants that left the group, and the group those whose parent has ended.
+    if process.returncode is None:
+        import psutil
+
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+        process.kill()
+    if HAS_GROUPS:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _thread_limits(workers: int) -> dict[str, str]:
+    """Each worker's share of the cores, unless the user has asked for fewer threads."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    share = max(1, (cores or 1) // workers)
+    asked = {name: os.environ.get(name, "") for name in THREAD_VARIABLES}
+    return {
+        name: text if text.isdecimal() and 0 < int(text) < share else str(share)
+        for name, text in asked.items()
+    }
+
+
+def describe_exit(status: int) -> str:
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"ended with status {status}"
+
+
+def read_log(file: IO[bytes]) -> str:
+    """What a process wrote to a file. A long log loses its middle."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    kept = file.read(LOG_BYTES if size <= LOG_BYTES else LOG_BYTES // 4)
+    if size > LOG_BYTES:
+        file.seek(size - LOG_BYTES * 3 // 4)
+        kept += b"\n[%d bytes left out]\n" % (size - LOG_BYTES) + file.read(LOG_BYTES)
+    return kept.decode(errors="replace")

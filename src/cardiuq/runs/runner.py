@@ -1,0 +1,190 @@
+"""Evaluating a model at many points, and never losing a run."""
+
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, Self
+
+from cardiuq.core.errors import InputError
+from cardiuq.core.outputs import Layout, Model, OutputError
+from cardiuq.runs.calls import Inputs, Outcome, StudyStopped
+from cardiuq.runs.execution import Execution
+from cardiuq.runs.journal import Record, Run
+from cardiuq.runs.ledger import Ledger
+from cardiuq.runs.pools import pool_for
+from cardiuq.runs.processes import TimeLimitError
+from cardiuq.runs.progress import Progress, display_for
+from cardiuq.runs.store import Store
+
+__all__ = ["Execution", "Run", "Runner"]
+
+# A model that fails in 30% of its range fails this often in a row once in 170,000 studies.
+FIRST_RUNS = 10
+LOG_LINES_SHOWN = 30
+GOLDEN_SECTION = 0.382
+
+
+class Runner:
+    """Makes the runs of one study, numbered from 0. Use it in a `with` block.
+
+    `identity` is JSON data that defines the study apart from its model and its budget. To resume,
+    a verb starts from the top: runs that the store holds are handed back without being made again,
+    and inputs that it had planned take the place of the proposed ones.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        identity: Any = None,
+        execution: Execution | None = None,
+        budget: int | None = None,
+    ) -> None:
+        if not callable(model):
+            raise InputError(f"The model must be a function, not {model!r:.60}.")
+        self.execution = execution or Execution()
+        self._model, self._identity, self._budget = model, identity, budget
+        self._asked = self._made = 0
+        self._error: float | None = None
+        self._first_numbers: list[int] = []
+        self._first_failure: tuple[Run, BaseException | None] | None = None
+
+    def __enter__(self) -> Self:
+        execution = self.execution
+        with ExitStack() as opened:
+            self._store = None
+            if execution.store is not None:
+                self._store = Store(execution.store, self._model, self._identity)
+            self._ledger = Ledger(self._store, execution.time_limit)
+            opened.callback(self._ledger.close)
+            self._parallel = execution.parallel
+            self._ledger.note(
+                {"budget": self._budget, "workers": self._parallel, "finished": False}
+            )
+            self._pool = pool_for(self._model, execution)
+            opened.callback(self._pool.close)
+            self._succeeded = sum(record.run.ok for record in self._ledger.records.values())
+            self._display = display_for(execution.progress)
+            opened.callback(lambda: self._display.close(replace(self.progress, seconds_left=None)))
+            self._started, self._shown = time.monotonic(), -math.inf
+            self._show()
+            self._opened = opened.pop_all()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        with self._opened:
+            if kind is None:
+                self._ledger.note({"finished": True})
+
+    @property
+    def planned(self) -> Mapping[int, Inputs]:
+        """The inputs of all runs that have been made or planned, by number."""
+        return self._ledger.planned
+
+    @property
+    def layout(self) -> Layout:
+        """Where each output lies in a run's values. There is none until a run has succeeded."""
+        if self._ledger.layout is None:
+            raise self._nothing_worked()
+        return self._ledger.layout
+
+    @property
+    def progress(self) -> Progress:
+        done, left = len(self._ledger.records), None
+        if self._budget and self._made:
+            pace = (time.monotonic() - self._started) / max(self._made, self._parallel)
+            left = pace * max(0, self._budget - done)
+        return Progress(done, done - self._succeeded, self._budget, self._error, left)
+
+    def evaluate(self, points: Iterable[Inputs]) -> list[Run]:
+        """The runs at these points, in their order. A run that fails is returned as such."""
+        proposed = list(points)
+        numbers = range(self._asked, self._asked + len(proposed))
+        self._asked = numbers.stop
+        self._ledger.plan(numbers.start, proposed)
+        self._make(deque(number for number in numbers if number not in self._ledger.records))
+        succeeded = sum(self._ledger.records[number].run.ok for number in numbers)
+        runs = self._ledger.runs(numbers)
+        self._succeeded -= succeeded - sum(run.ok for run in runs)
+        return runs
+
+    def report(self, error: float | None) -> None:
+        """Tell the progress display and the store the study's present estimated error."""
+        self._error = None if error is None else float(error)
+        self._ledger.note({"error": self._error})
+        self._show()
+
+    def _make(self, waiting: deque[int]) -> None:
+        pool, planned = self._pool, self._ledger.planned
+        retried, in_flight = Counter[int](), 0
+        while waiting or in_flight:
+            while waiting and in_flight < pool.capacity:
+                number = waiting.popleft()
+                pool.submit(number, planned[number])
+                in_flight += 1
+                if len(self._first_numbers) < FIRST_RUNS:
+                    self._first_numbers.append(number)
+            number, outcome = pool.collect()
+            record = self._judge(number, outcome)
+            if not record.run.ok and retried[number] < self.execution.retries:
+                retried[number] += 1
+                pool.submit(number, planned[number])
+                continue
+            in_flight -= 1
+            self._keep(record)
+            if not self._succeeded:
+                self._first_failure = self._first_failure or (record.run, outcome.exception)
+                self._stop_if_hopeless()
+                # Neighbours in a design may lie in the same bad region, so look elsewhere next.
+                waiting.rotate(-int(GOLDEN_SECTION * len(waiting)))
+
+    def _judge(self, number: int, outcome: Outcome) -> Record:
+        run = Run(number, self._ledger.planned[number], None, "", outcome.log, outcome.duration)
+        if not outcome.error:
+            try:
+                layout, values = self._ledger.flatten(outcome.returned)
+                self._ledger.check_finite(layout, values)
+                run.values = values
+                return Record(run, layout)
+            except OutputError as error:
+                outcome.fail(error)
+        run.error = outcome.error
+        timed_out = isinstance(outcome.exception, TimeLimitError)
+        return Record(run, ended_at_limit=self.execution.time_limit if timed_out else None)
+
+    def _keep(self, record: Record) -> None:
+        if self._store and not self._made:
+            self._store.note_model_state()
+        self._ledger.add(record)
+        self._made += 1
+        self._succeeded += record.run.ok
+        self._show()
+
+    def _show(self) -> None:
+        now = time.monotonic()
+        if now - self._shown >= self._display.interval:
+            self._shown = now
+            self._display.show(self.progress)
+
+    def _stop_if_hopeless(self) -> None:
+        # Failures are often quick, so what counts is the runs that started first, not ended first.
+        started, ended = self._first_numbers, self._ledger.records
+        enough = len(started) >= min(FIRST_RUNS, self._budget or FIRST_RUNS)
+        if enough and all(number in ended for number in started):
+            raise self._nothing_worked()
+
+    def _nothing_worked(self) -> StudyStopped:
+        if self._first_failure is None:
+            return StudyStopped("No run has been made, so the model's outputs are not known.")
+        run, cause = self._first_failure
+        inputs = ", ".join(f"{name} = {value}" for name, value in run.inputs.items())
+        log = "\n".join(run.log.splitlines()[-LOG_LINES_SHOWN:])
+        error = StudyStopped(
+            f"The first {self._made} runs all failed, so the study stopped. Mend the model or the "
+            f"parameters' ranges, and start again.\nRun {run.number} ({inputs}): {run.error}"
+            + (f"\nIts log:\n{log}" if log else "")
+        )
+        error.__cause__ = cause
+        return error
