@@ -1,0 +1,163 @@
+"""The whole-body circulation as a model, in the units that clinics and its source use."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.physics import circulation as equations
+
+PARAMETER_UNITS = {
+    "initial_volume": "mL",
+    "max_elastance": "mmHg/mL",
+    "aortic_resistance": "g/(cm⁴·s)",
+    "aortic_compliance": "10⁻³ cm⁴·s²/g",
+    "dead_volume": "mL",
+    "time_to_emax": "ms",
+    "heart_rate": "1/min",
+}
+OUTPUT_UNITS = {
+    "edv": "mL",
+    "esv": "mL",
+    "mean_pressure": "mmHg",
+    "systolic_pressure": "mmHg",
+    "diastolic_pressure": "mmHg",
+    "ejection_time": "ms",
+}
+TARGET_CHECKS = (
+    "0 < esv < edv",
+    "0 < diastolic_pressure < mean_pressure < systolic_pressure",
+    "0 < ejection_time",
+)
+DEFAULTS = dict(zip(PARAMETER_UNITS, (400.0, 2.4, 1100.0, 1.4, 10.0, 300.0, 75.0), strict=True))
+
+# With this, the default holds 1 L under stress, and the range spans the patients of the source.
+STRESSED_PER_INITIAL_VOLUME = 2.5
+DYN_PER_CM2_IN_MMHG = 1333.22
+MOST_STEPS = 100_000
+
+
+class NoPeriodicStateError(InputError):
+    """The circulation has no physical periodic state for these parameters."""
+
+
+def circulation(
+    initial_volume: ArrayLike = DEFAULTS["initial_volume"],
+    max_elastance: ArrayLike = DEFAULTS["max_elastance"],
+    aortic_resistance: ArrayLike = DEFAULTS["aortic_resistance"],
+    aortic_compliance: ArrayLike = DEFAULTS["aortic_compliance"],
+    dead_volume: ArrayLike = DEFAULTS["dead_volume"],
+    time_to_emax: ArrayLike = DEFAULTS["time_to_emax"],
+    heart_rate: ArrayLike = DEFAULTS["heart_rate"],
+) -> dict[str, Any]:
+    """The left ventricle's volumes and the aortic pressures of the periodic beat.
+
+    Arrays of parameters are broadcast against each other and give arrays of outputs. The units
+    stand in `circulation.parameter_units` and `circulation.output_units`.
+    """
+    sets = _parameter_sets(
+        initial_volume,
+        max_elastance,
+        aortic_resistance,
+        aortic_compliance,
+        dead_volume,
+        time_to_emax,
+        heart_rate,
+    )
+    rows = [_solve(row)[0] for row in sets.reshape(-1, len(DEFAULTS)).tolist()]
+    columns = np.array(rows).T.reshape(len(OUTPUT_UNITS), *sets.shape[:-1])
+    return dict(zip(OUTPUT_UNITS, columns if sets.ndim > 1 else columns.tolist(), strict=True))
+
+
+def circulation_traces(**parameters: float) -> xr.Dataset:
+    """Every volume, pressure and valve flow over the periodic beat, from the start of systole.
+
+    The pressure-volume loop is `left_ventricle_pressure` against `left_ventricle_volume`. That
+    volume includes the dead volume; the others are stressed volumes.
+    """
+    for name in parameters.keys() - DEFAULTS.keys():
+        raise unknown_name("parameter of the circulation", name, DEFAULTS)
+    stated = DEFAULTS | parameters
+    values = _parameter_sets(*stated.values())
+    if values.ndim > 1:
+        raise InputError("Traces are for one parameter set. Give a single number for each.")
+    _, loop, states = _solve(values.tolist())
+    times = np.linspace(0, loop.period, len(states))
+    pressures = np.array(
+        [
+            equations.pressures(state, equations.activation(time, loop), loop)
+            for time, state in zip(times, states, strict=True)
+        ]
+    )
+    root = [equations.root_pressure(state, loop) for state in states]
+    states[:, equations.LEFT_VENTRICLE] += stated["dead_volume"]
+    traces = {"aortic_pressure": ("time", root, {"units": "mmHg"})}
+    for quantity, units, places, table in (
+        ("volume", "mL", equations.COMPARTMENTS, states[:, : equations.FLOWS]),
+        ("pressure", "mmHg", equations.COMPARTMENTS, pressures),
+        ("flow", "mL/s", equations.VALVES, states[:, equations.FLOWS :]),
+    ):
+        for place, column in zip(places, table.T, strict=True):
+            traces[f"{place}_{quantity}"] = ("time", column, {"units": units})
+    return xr.Dataset(traces, {"time": ("time", 1e3 * times, {"units": "ms"})})
+
+
+vars(circulation).update(
+    parameter_units=PARAMETER_UNITS,
+    output_units=OUTPUT_UNITS,
+    target_checks=TARGET_CHECKS,
+    traces=circulation_traces,
+)
+
+
+def _parameter_sets(*columns: ArrayLike) -> Floats:
+    try:
+        return np.stack(np.broadcast_arrays(*(np.asarray(c, float) for c in columns)), axis=-1)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The circulation takes numbers, or arrays of them with matching shapes: {error}"
+        ) from error
+
+
+def _solve(row: list[float]) -> tuple[tuple[float, ...], equations.Loop, Floats]:
+    """The outputs, the loop in the solver's units, and its states over the beat."""
+    stated = dict(zip(DEFAULTS, row, strict=True))
+    loop = _loop(stated)
+    steps = equations.steps_per_beat(loop)
+    if steps > MOST_STEPS:
+        raise _refusal(stated, "they are far from any heart's. Check their units")
+    states = np.empty((steps + 1, equations.STATES))
+    beat, beats = equations.settle(loop, states)
+    if beats == equations.MOST_BEATS:
+        raise _refusal(stated, f"it has not settled after {beats} beats. Check their units")
+    edv, esv = (volume + stated["dead_volume"] for volume in beat[:2])
+    if esv <= 0:
+        raise _refusal(stated, f"the ventricle would empty to {esv:.3g} mL. Raise dead_volume")
+    return (edv, esv, *beat[2:5], 1e3 * beat.ejection_time), loop, states
+
+
+def _loop(stated: Mapping[str, float]) -> equations.Loop:
+    least = {"dead_volume": -np.inf, "max_elastance": equations.LEFT_VENTRICLE_AT_REST}
+    for name, value in stated.items():
+        if not least.get(name, 0) < value < np.inf:
+            raise _refusal(stated, f"{name} must be a finite number above {least.get(name, 0):g}")
+    period = 60 / stated["heart_rate"]
+    if stated["time_to_emax"] >= 1e3 * period:
+        raise _refusal(stated, f"time_to_emax must be shorter than the beat, {1e3 * period:g} ms")
+    return equations.Loop(
+        STRESSED_PER_INITIAL_VOLUME * stated["initial_volume"],
+        stated["max_elastance"],
+        stated["aortic_resistance"] / DYN_PER_CM2_IN_MMHG,
+        stated["aortic_compliance"] * DYN_PER_CM2_IN_MMHG / 1e3,
+        stated["time_to_emax"] / 1e3,
+        period,
+    )
+
+
+def _refusal(stated: Mapping[str, float], reason: str) -> NoPeriodicStateError:
+    values = ", ".join(f"{name}={value:g}" for name, value in stated.items())
+    return NoPeriodicStateError(f"The circulation has no periodic state for {values}: {reason}.")
