@@ -59,9 +59,9 @@ class Runner:
                 self._store = Store(execution.store, self._model, self._identity)
             self._ledger = Ledger(self._store, execution.time_limit)
             opened.callback(self._ledger.close)
-            self._parallel = execution.parallel
+            self.slots = execution.parallel  # how many runs can go at once
             self._ledger.note(
-                {"budget": self._budget, "workers": self._parallel, "finished": False}
+                {"budget": self._budget, "workers": self.slots, "finished": False}
             )
             self._pool = pool_for(self._model, execution)
             opened.callback(self._pool.close)
@@ -94,7 +94,7 @@ class Runner:
     def progress(self) -> Progress:
         done, left = len(self._ledger.records), None
         if self._budget and self._made:
-            pace = (time.monotonic() - self._started) / max(self._made, self._parallel)
+            pace = (time.monotonic() - self._started) / max(self._made, self.slots)
             left = pace * max(0, self._budget - done)
         return Progress(done, done - self._succeeded, self._budget, self._error, left)
 
