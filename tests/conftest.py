@@ -33,3 +33,33 @@ def data():
 def program():
     """Finds an outside program on the PATH."""
     return lambda name: shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+@pytest.fixture
+def browser(program):
+    """Opens reports in headless Chromium. A console error or a network request fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    executable, faults = program("chromium"), []
+
+    def refuse(route):
+        faults.append(f"requested {route.request.url}")
+        route.abort()
+
+    def open_report(path):
+        page = chromium.new_page(viewport={"width": 1200, "height": 900})
+        page.set_default_timeout(120_000)
+        page.route(lambda url: not url.startswith("file:"), refuse)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda line: faults.append(line.text) if line.type == "error" else None)
+        page.goto(Path(path).resolve().as_uri())
+        assert not faults
+        page.wait_for_selector("body[aria-busy=false]")
+        return page
+
+    # Not for the whole session: Playwright keeps an event loop running, which others would meet.
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=executable, args=["--disable-gpu"])
+        yield open_report
+        chromium.close()
+    assert not faults

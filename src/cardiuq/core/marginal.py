@@ -98,6 +98,34 @@ class Marginal:
         kept = masses > 1e-100
         return np.asarray(values[kept], dtype=float), masses[kept] / masses[kept].sum()
 
+    def near_score(self, score: Floats) -> Floats:
+        """`from_score` by table, to about five digits: some of SciPy's quantiles are very slow."""
+        if self.discrete:
+            values, masses = self.atoms
+            return values[np.searchsorted(np.cumsum(masses[:-1]), special.ndtr(score))]
+        return np.interp(score, *self._table)
+
+    @property
+    def quadrature(self) -> tuple[Floats, Floats]:
+        """Nodes and masses. For a continuous distribution, the trapezoid rule in the normal
+        score, which converges exponentially and needs no density."""
+        if self.discrete:
+            return self.atoms
+        scores, nodes = self._table
+        masses = np.exp(-(scores**2) / 2)
+        return nodes, masses / masses.sum()
+
+    @cached_property
+    def _table(self) -> tuple[Floats, Floats]:
+        low, high = np.where(np.isfinite(self.support), 8.0, 17.0)
+        scores = np.arange(-low, high, 1 / 128)
+        nodes = self.from_score(scores)
+        usable = np.isfinite(nodes)
+        # Far out in an endless tail, SciPy's generic quantiles no longer invert the CDF.
+        far = usable & (np.abs(scores) > 5) & np.isinf(np.where(scores < 0, *self.support))
+        usable[far] = np.abs(self.to_score(nodes[far]) - scores[far]) < 0.01
+        return scores[usable], nodes[usable]
+
     def describe(self) -> str:
         low, high = self.support
         if self.name == "uniform":

@@ -1,7 +1,7 @@
 """A model's labelled outputs, as one flat vector and back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -14,6 +14,7 @@ from cardiuq.core.errors import InputError
 
 Model = Callable[..., Any]
 Labelled = xr.DataArray | xr.Dataset
+_RESERVED = {"parameter", "run", "pair", "quantile", "end"}
 
 
 class OutputError(InputError):
@@ -54,7 +55,7 @@ class Layout:
         """The layout of a number, an array, a DataArray, or a dict of those."""
         named = isinstance(returned, Mapping)
         outputs = tuple(_describe(name, value, named) for name, value in _items(returned).items())
-        layout = cls(outputs, named)
+        layout = cls(_with_distinct_axes(outputs), named)
         if not outputs or not all(prod(output.shape) for output in outputs):
             raise OutputError("The model returned an empty output. Return at least one number.")
         return layout
@@ -157,6 +158,30 @@ def _describe(name: str, value: object, named: bool) -> Output:
         return Output(name, tuple(map(str, value.dims)), shape, coords, _plain(value.attrs))
     prefix = f"{name}_" if named else ""
     return Output(name, tuple(f"{prefix}dim_{i}" for i in range(len(shape))), shape, {}, {})
+
+
+def _with_distinct_axes(outputs: tuple[Output, ...]) -> tuple[Output, ...]:
+    """Rename an axis that results use themselves, or that another output labels differently."""
+    taken = _RESERVED | {output.name for output in outputs}
+    axes: dict[str, xr.Variable] = {}
+    distinct = []
+    for output in outputs:
+        sizes = zip(output.dims, output.shape, strict=True)
+        labels = {dim: xr.Variable(dim, np.arange(size)) for dim, size in sizes} | {**output.coords}
+        names = {
+            key: f"{output.name}_{key}"
+            if key in taken or not axes.setdefault(key, label).equals(label)
+            else key
+            for key, label in labels.items()
+        }
+        coords = {
+            names[key]: xr.Variable([names[str(dim)] for dim in c.dims], c.values, c.attrs)
+            for key, c in output.coords.items()
+        }
+        distinct.append(
+            replace(output, dims=tuple(map(names.__getitem__, output.dims)), coords=coords)
+        )
+    return tuple(distinct)
 
 
 def _check_labels(output: Output, value: xr.DataArray) -> None:

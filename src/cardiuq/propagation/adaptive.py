@@ -1,0 +1,139 @@
+"""The default method: grow the design and the basis together until the tolerance is met."""
+
+from math import ceil
+
+import numpy as np
+
+from cardiuq.chaos.proposal import Request
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError
+from cardiuq.core.parameters import Parameters
+from cardiuq.propagation.campaign import Campaign
+from cardiuq.propagation.emulator import Emulator
+from cardiuq.propagation.failures import failing_region
+from cardiuq.propagation.judging import missed_tolerance, weak_outputs
+from cardiuq.propagation.outcome import Outcome
+from cardiuq.propagation.record import Record
+from cardiuq.propagation.settings import Settings
+from cardiuq.propagation.surrogate import MOST_RUNS, Surrogate
+
+_LEAST_BATCH = 4
+_FEWEST_TO_FIT = 3
+
+
+def first_runs(parameters: Parameters) -> int:
+    return len(parameters.names) + 3
+
+
+def fewest_trusted(parameters: Parameters) -> int:
+    """Enough to fit a plane, and then to test the fit on runs that it has not seen."""
+    return first_runs(parameters) + 2 * _LEAST_BATCH
+
+
+def run_adaptively(campaign: Campaign, settings: Settings) -> Outcome:
+    parameters = campaign.parameters
+    if campaign.budget < _FEWEST_TO_FIT:
+        raise InputError(
+            f"A budget of {campaign.budget} is too small for any estimate. "
+            f"Allow at least {fewest_trusted(parameters)} runs."
+        )
+    surrogate, record = Surrogate(parameters), None
+    while campaign.left and campaign.successes < MOST_RUNS:
+        size = _batch_size(campaign, settings)
+        points = surrogate.propose(_request(parameters, record, size, settings))
+        campaign.run(points[: MOST_RUNS - campaign.successes])
+        if campaign.successes >= _FEWEST_TO_FIT:
+            record = campaign.record()
+            surrogate.observe(record.good_points, record.rows, record.layout)
+            campaign.runner.report(error=surrogate.error)
+            if _finished(surrogate, record, settings):
+                break
+    return _outcome(surrogate, _enough(campaign.record()), settings)
+
+
+def fit_adaptively(parameters: Parameters, record: Record, settings: Settings) -> Outcome:
+    return _outcome(_replayed(parameters, _enough(record)), record, settings)
+
+
+def next_points(
+    parameters: Parameters, record: Record | None, count: int, settings: Settings
+) -> Floats:
+    learned = record is not None and len(record.rows) >= _FEWEST_TO_FIT
+    surrogate = _replayed(parameters, record) if record and learned else Surrogate(parameters)
+    return surrogate.propose(_request(parameters, record, count, settings))
+
+
+def _batch_size(campaign: Campaign, settings: Settings) -> int:
+    done = len(campaign.runs)
+    size = max(_LEAST_BATCH, done // 8) if done else first_runs(campaign.parameters)
+    if settings.batch:
+        return settings.batch if done else max(settings.batch, size)
+    # With few workers the batches do not depend on their number, so neither does the study.
+    slots = campaign.runner.slots
+    return size if slots <= _LEAST_BATCH else ceil(size / slots) * slots
+
+
+def _request(
+    parameters: Parameters, record: Record | None, count: int, settings: Settings
+) -> Request:
+    if record is None:
+        return Request(parameters, count, settings.rng())
+    rng, region = settings.rng(len(record.points)), failing_region(record.points, ~record.ok)
+    if region is None:  # new runs then fall near the failed ones, which shows if that was chance
+        return Request(parameters, count, rng)
+    return Request(parameters, count, rng, record.points[~record.ok], lambda x: ~region.holds(x))
+
+
+def _finished(surrogate: Surrogate, record: Record, settings: Settings) -> bool:
+    fewest = fewest_trusted(surrogate.parameters)
+    # A rare event looks like a constant, and a failing region like bad luck, for longer.
+    if surrogate.constant or not record.ok.all():
+        fewest = max(3 * fewest, 40)
+    tested = len(surrogate.history) > 1 and len(record.rows) >= fewest
+    return tested and surrogate.error <= settings.tolerance
+
+
+def _enough(record: Record) -> Record:
+    if len(record.rows) < _FEWEST_TO_FIT:
+        failure = next((f" A failed one said: {error}" for error in record.errors if error), "")
+        raise InputError(
+            f"{len(record.rows)} runs with outputs are too few to fit. Add runs.{failure}"
+        )
+    return record
+
+
+def _replayed(parameters: Parameters, record: Record) -> Surrogate:
+    """Show the runs in growing numbers, so that predictions are tested on unseen ones."""
+    surrogate, points = Surrogate(parameters), record.good_points[:MOST_RUNS]
+    for share in (1 / 32, 1 / 16, 1 / 8, 1 / 4, 0.4, 0.55, 0.7, 0.8, 0.9, 1):
+        count = ceil(share * len(points))
+        if count >= min(first_runs(parameters), len(points)):
+            surrogate.observe(points[:count], record.rows[:count], record.layout)
+    return surrogate
+
+
+def _outcome(surrogate: Surrogate, record: Record, settings: Settings) -> Outcome:
+    emulator, runs = surrogate.emulator(record.rows), len(record.rows)
+    statistics = emulator.headline()
+    error = max(surrogate.error, _spread_error(emulator, statistics))
+    outcome = Outcome(statistics, error, emulator, history=[*surrogate.history[:-1], (runs, error)])
+    fewest = fewest_trusted(surrogate.parameters)
+    if runs < fewest:
+        outcome.problems.append(
+            f"{runs} runs are too few to fit and test an emulator of "
+            f"{len(surrogate.parameters.names)} parameters. Allow at least {fewest}."
+        )
+    if error > settings.tolerance:
+        worst = max((learner for learner, _ in surrogate.learners), key=lambda x: x.errors.max())
+        outcome.problems.extend(missed_tolerance(outcome, settings.tolerance, worst.noise_share))
+    outcome.notes.extend(weak_outputs(emulator, statistics["std"], error))
+    return outcome
+
+
+def _spread_error(emulator: Emulator, statistics: dict[str, Floats]) -> float:
+    """A warped output's variance may lie in tails, which the learner's error hardly weighs."""
+    warped = [part.columns[0] for part in emulator.parts if part.fit.expansion.warp]
+    if not warped or "margin_of_std" not in statistics:
+        return 0.0
+    margin, sd = statistics["margin_of_std"][warped], statistics["std"][warped]
+    return float(np.max(margin / np.hypot(sd, margin)))

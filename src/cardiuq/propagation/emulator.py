@@ -1,0 +1,135 @@
+"""The expansions of all of a model's outputs, and the statistics that follow from them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from cardiuq.chaos.expansion import Expansion, Fit
+from cardiuq.chaos.projection import unwarped
+from cardiuq.chaos.shapley import shapley_forms
+from cardiuq.chaos.statistics import Statistics, involved, term_forms
+from cardiuq.core.arrays import Floats, Integers
+from cardiuq.core.parameters import Parameters
+
+# Up to this many outputs, margins are stored with a study. Beyond, they are found when asked for.
+_MOST_FOR_STORED_MARGINS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One fit, and the places of its outputs in the flat vector."""
+
+    fit: Fit
+    columns: Integers
+
+    @cached_property
+    def plain(self) -> Expansion:
+        return unwarped(self.fit.expansion)
+
+
+@dataclass(frozen=True, eq=False)
+class Emulator:
+    parameters: Parameters
+    parts: list[Part]
+
+    @property
+    def size(self) -> int:
+        return sum(len(part.columns) for part in self.parts)
+
+    def gather(self, values_of: Callable[[Part], Floats]) -> Floats:
+        return self._joined([values_of(part) for part in self.parts])
+
+    def _joined(self, pieces: list[Floats]) -> Floats:
+        columns = np.concatenate([part.columns for part in self.parts])
+        joined = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=-1)
+        return joined if (np.diff(columns) > 0).all() else joined[..., np.argsort(columns)]
+
+    def take(self, columns: Integers) -> "Emulator":
+        """An emulator of these outputs only, in this order."""
+        parts = []
+        for part in self.parts:
+            places = np.flatnonzero(np.isin(columns, part.columns))
+            if len(places):
+                order = np.argsort(part.columns)
+                own = order[np.searchsorted(part.columns, columns[places], sorter=order)]
+                parts.append(
+                    Part(replace(part.fit, expansion=part.fit.expansion.take(own)), places)
+                )
+        return Emulator(self.parameters, parts)
+
+    def headline(self) -> dict[str, Floats]:
+        """The statistics that every study stores."""
+        if not self.parameters.independent:
+            return self._dependent()
+        return self.sobol(margins=self.size <= _MOST_FOR_STORED_MARGINS)
+
+    def sobol(self, margins: bool) -> dict[str, Floats]:
+        def shares(members: np.ndarray) -> Floats:
+            return np.vstack([members & (members.sum(axis=0) == 1), members])
+
+        return self._named(self._statistics(shares), ["first_order", "total_order"], margins)
+
+    def shapley(self, margins: bool) -> dict[str, Floats]:
+        """For independent inputs: each term's variance, split evenly among its factors."""
+        statistics = self._statistics(lambda members: members / members.sum(axis=0).clip(1))
+        return self._named(statistics, ["shapley"], margins)
+
+    def interactions(self, sets: list[tuple[int, ...]] | None = None) -> Floats:
+        """The share of the variance that needs exactly these factors together (each pair)."""
+        chosen = sets or list(combinations(range(len(self.parameters.factors[0])), 2))
+
+        def shares(members: np.ndarray) -> Floats:
+            counts = members.sum(axis=0)
+            rows = [
+                members[list(factors)].all(axis=0) & (counts == len(factors)) for factors in chosen
+            ]
+            return np.reshape(rows, (len(chosen), len(counts)))
+
+        return self._joined([statistics.shares for statistics in self._statistics(shares)])
+
+    def main_effect(self, which: int, values: Floats) -> Floats:
+        """The mean output when one input is held at each of `values`."""
+
+        def curve(part: Part) -> Floats:
+            basis, coefficients = part.plain.basis, part.plain.coefficients
+            degrees = basis.terms[:, which] * ~np.delete(basis.terms, which, axis=1).any(axis=1)
+            terms = basis.variables[which](values, degrees.max()).T[:, degrees]
+            terms[:, 1:] *= degrees[1:] > 0
+            return part.plain.outputs(terms if coefficients is None else terms @ coefficients)
+
+        return self.gather(curve)
+
+    def _statistics(self, shares: Callable[[np.ndarray], Floats]) -> list[Statistics]:
+        factor_of = self.parameters.factors[1]
+        return [
+            Statistics(plain, term_forms(plain, shares(involved(plain.basis.terms, factor_of))))
+            for plain in (part.plain for part in self.parts)
+        ]
+
+    def _dependent(self) -> dict[str, Floats]:
+        expansions = [part.fit.expansion for part in self.parts]
+        pairs = [[Statistics(e, f) for f in shapley_forms(e, self.parameters)] for e in expansions]
+        named = self._named([estimate for estimate, _ in pairs], ["shapley"], margins=True)
+        gaps = self._joined([gap.shares for _, gap in pairs])
+        sampling = np.sqrt(np.mean(gaps**2, axis=0))
+        named["margin_of_shapley"] = np.hypot(named["margin_of_shapley"], sampling)
+        return named
+
+    def _named(
+        self, each: list[Statistics], indices: list[str], margins: bool
+    ) -> dict[str, Floats]:
+        named = {
+            "mean": self._joined([statistics.mean for statistics in each]),
+            "std": np.sqrt(self._joined([statistics.variance for statistics in each])),
+        }
+        shares = self._joined([statistics.shares for statistics in each]).clip(0, 1)
+        named |= zip(indices, np.split(shares, len(indices)), strict=True)
+        if margins:
+            named["margin_of_mean"] = self._joined([statistics.mean_margin for statistics in each])
+            named["margin_of_std"] = self._joined([statistics.margins[0] for statistics in each])
+            widths = np.split(self._joined([s.margins[1] for s in each]), len(indices))
+            named |= {f"margin_of_{name}": w for name, w in zip(indices, widths, strict=True)}
+        return named

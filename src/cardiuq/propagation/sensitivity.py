@@ -1,0 +1,114 @@
+"""Reading standard deviations and indices, entry by entry or pooled over time or space."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from cardiuq.core.errors import InputError, unknown_name
+
+INDICES = ("first_order", "total_order", "shapley")
+
+
+class UnavailableError(InputError, AttributeError):
+    """This study's method or inputs do not give the statistic. The message says what does."""
+
+
+class Sensitivity(ABC):
+    """Each statistic is a DataArray, or a Dataset if the model returns a dict."""
+
+    @abstractmethod
+    def statistic(self, name: str) -> Any: ...
+
+    @abstractmethod
+    def has(self, name: str) -> bool: ...
+
+    @property
+    @abstractmethod
+    def degrees_of_freedom(self) -> int: ...
+
+    @property
+    def mean(self) -> Any:
+        return self.statistic("mean")
+
+    @property
+    def std(self) -> Any:
+        return self.statistic("std")
+
+    @property
+    def first_order(self) -> Any:
+        """The share of the variance that each parameter causes alone."""
+        return self.statistic("first_order")
+
+    @property
+    def total_order(self) -> Any:
+        """The share of the variance in which each parameter has a part."""
+        return self.statistic("total_order")
+
+    @property
+    def shapley(self) -> Any:
+        """Shares of the variance that sum to 1, even if parameters depend on each other."""
+        return self.statistic("shapley")
+
+    @property
+    def interactions(self) -> Any:
+        """The share of the variance that needs exactly two parameters, for each pair."""
+        return self.statistic("interactions")
+
+    def interval(self, statistic: str, level: float = 0.95) -> tuple[Any, Any]:
+        """Where the true "mean", "std", "first_order", "total_order" or "shapley" lies."""
+        if statistic not in ("mean", "std", *INDICES):
+            raise unknown_name("statistic", statistic, ("mean", "std", *INDICES))
+        estimate = self.statistic(statistic)
+        factor = stats.t.isf(tail_of(level), self.degrees_of_freedom)
+        reach = factor * self.statistic(f"margin_of_{statistic}")
+        least, most = None if statistic == "mean" else 0, 1 if statistic in INDICES else None
+        bounds = (estimate + sign * reach for sign in (-1, 1))
+        lower, upper = (b if least is None else b.clip(least, most) for b in bounds)
+        return like(estimate, lower), like(estimate, upper)
+
+
+def tail_of(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"The level is {level}. Give a fraction between 0 and 1, such as 0.95.")
+    return (1 - level) / 2
+
+
+def like(original: Any, values: Any) -> Any:
+    """`values` with the units of `original`."""
+    for name in getattr(values, "data_vars", ()):
+        values[name].attrs = dict(original[name].attrs)
+    return values.assign_attrs(original.attrs)
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Sensitivity):
+    """Over `dims`: the root of the mean variance, and indices weighted by the variance.
+
+    Margins pool as if all entries erred the same way, so intervals are on the wide side.
+    """
+
+    whole: Sensitivity
+    dims: tuple[Hashable, ...]
+
+    def has(self, name: str) -> bool:
+        return self.whole.has(name)
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return self.whole.degrees_of_freedom
+
+    def statistic(self, name: str) -> Any:
+        values = self.whole.statistic(name)
+        if name.endswith("mean"):
+            pooled = values.mean(self.dims)
+        elif name.endswith("std"):
+            pooled = np.sqrt((values**2).mean(self.dims))
+        else:
+            variance = self.whole.std**2
+            total = variance.sum(self.dims)
+            pooled = (values * variance).sum(self.dims) / total.where(total > 0)
+        return like(values, pooled)

@@ -1,0 +1,55 @@
+"""What a user asks of a study, checked."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cardiuq.chaos.index_sets import INDEX_SETS
+from cardiuq.core.errors import InputError, unknown_name
+
+METHODS = ("chaos", "monte-carlo", "quasi-monte-carlo", "one-at-a-time")
+RUNS_PER_PARAMETER = 50
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "chaos"
+    budget: int | None = None
+    tolerance: float = 1e-3
+    seed: int = 0
+    order: int | None = None
+    index_set: str = "total"
+    batch: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise unknown_name("method", self.method, METHODS)
+        if self.index_set not in INDEX_SETS:
+            raise unknown_name("index set", self.index_set, INDEX_SETS)
+        if self.seed is None:
+            object.__setattr__(self, "seed", int(np.random.default_rng().integers(2**31)))
+        for name, least in {"budget": 1, "seed": 0, "order": 1, "batch": 1}.items():
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
+        if not isinstance(self.tolerance, Real) or not 0 <= self.tolerance < 1:
+            raise InputError(
+                f"The tolerance is {self.tolerance!r}. Give the emulator's error as a fraction of "
+                "the output's sd, such as 0.001, or 0 to spend the whole budget."
+            )
+        object.__setattr__(self, "tolerance", float(self.tolerance))
+        if self.order is not None and self.method != "chaos":
+            raise InputError(f"The method {self.method!r} has no order. Leave the order out.")
+        if self.order is None and self.index_set != "total":
+            raise InputError("An index set needs an order. Give one, or leave the index set out.")
+
+    def rng(self, runs_so_far: int = 0) -> np.random.Generator:
+        """A stream for each step, so that a resumed study draws what an unbroken one would."""
+        return np.random.default_rng([self.seed, runs_so_far])
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
+        raise InputError(f"The {name} is {value!r}. Give a whole number, {least} or more.")
+    return round(value)

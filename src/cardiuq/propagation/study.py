@@ -1,0 +1,298 @@
+"""The result of `propagate` and `fit`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from cardiuq.chaos.columns import chunks
+from cardiuq.chaos.expansion import Fit
+from cardiuq.chaos.sampling import joint_points
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.core.outputs import Layout
+from cardiuq.core.parameters import Parameters
+from cardiuq.core.result import Result
+from cardiuq.core.verdict import Verdict
+from cardiuq.propagation import emulator_file, study_file
+from cardiuq.propagation.domain import as_points, outside_range
+from cardiuq.propagation.emulator import Emulator
+from cardiuq.propagation.sensitivity import Pooled, Sensitivity, UnavailableError, tail_of
+
+
+class Study(Result, Sensitivity):
+    """How a model's uncertain parameters move its outputs."""
+
+    kind: ClassVar[str] = "study"
+
+    def __repr__(self) -> str:
+        size = f"{len(self.parameters.names)} parameters, {self._layout.size} outputs"
+        return f"<Study: {size}, {self.n_runs} runs, error {self.error:.2g}>\n{self.verdict}"
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        return Parameters.from_json(self.info["parameters"])
+
+    @property
+    def n_runs(self) -> int:
+        """All runs, the failed ones too."""
+        return self.groups["runs"].sizes["run"]
+
+    @property
+    def error(self) -> float:
+        """The estimated RMS error over the output's sd, for the output where that is largest."""
+        return np.nan if self.info["error"] is None else self.info["error"]
+
+    @property
+    def history(self) -> pd.DataFrame:
+        return pd.DataFrame(self.info["history"], columns=["runs", "error"])
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return self.info["degrees_of_freedom"]
+
+    def has(self, name: str) -> bool:
+        """Whether this study gives a statistic, "ranges", "left_out", or has an "emulator"."""
+        if study_file.is_stored(name, self.data, self.info):
+            return True
+        if self._fitted is None or name == "ranges":
+            return False
+        if name == "left_out" or name.startswith("margin"):
+            return self.degrees_of_freedom > 0 and self.has(
+                name.removeprefix("margin_of_").replace("left_out", "emulator")
+            )
+        return name == "emulator" or (
+            self.parameters.independent and name in ("shapley", "interactions")
+        )
+
+    def statistic(self, name: str) -> Any:
+        if study_file.is_stored(name, self.data, self.info):
+            return study_file.from_variables(name, self.data, self.info)
+        self._require(name)
+        if name not in self._derived:
+            if name == "interactions":
+                self._derived[name] = self._emulator.interactions()
+            elif name.endswith("shapley"):
+                self._derived.update(self._emulator.shapley(margins=name != "shapley"))
+            else:
+                self._derived.update(self._emulator.sobol(margins=True))
+            for values in self._derived.values():
+                values.flags.writeable = False
+        return study_file.labelled(name, self._derived[name], self._layout, self.parameters)
+
+    @property
+    def ranges(self) -> Any:
+        """The outputs with each parameter at its low and its high end."""
+        return self.statistic("ranges")
+
+    def interaction(self, *names: str) -> Any:
+        """The share of the variance that needs exactly these parameters together."""
+        self._require("interactions")
+        factors = self.parameters.factors[0]
+        for name in set(names) - set(factors):
+            raise unknown_name("parameter", name, factors)
+        share = self._emulator.interactions([tuple({factors.index(name) for name in names})])[0]
+        return study_file.fractions(self._layout.label(share))
+
+    def pooled(self, *dims: str) -> Pooled:
+        """The statistics over these dimensions (by default all), weighted by variance."""
+        for dim in set(dims) - set(self.mean.dims):
+            raise unknown_name("dimension", dim, self.mean.dims)
+        return Pooled(self, dims or tuple(self.mean.dims))
+
+    def isel(self, indexers: Mapping[str, Any] | None = None, **positions: Any) -> "Study":
+        """The study of some outputs only, chosen by position as in xarray."""
+        return self._selected(lambda values: values.isel({**(indexers or {}), **positions}))
+
+    def sel(self, indexers: Mapping[str, Any] | None = None, **labels: Any) -> "Study":
+        """The study of some outputs only, chosen by label as in xarray."""
+        return self._selected(lambda values: values.sel({**(indexers or {}), **labels}))
+
+    def _selected(self, select: Callable[[Any], Any]) -> "Study":
+        places = select(self._layout.label(np.arange(self._layout.size, dtype=float)))
+        columns = Layout.of(places).flatten(places).astype(int)
+        if self._fitted:
+            changed = emulator_file.to_groups(self._fitted.take(columns))
+        else:
+            changed = {"runs": self.groups["runs"].isel(output=columns)}
+        kept = {n: g for n, g in self.groups.items() if not n.startswith(emulator_file.PREFIX)}
+        return replace(self, data=select(self.data), groups=kept | changed)
+
+    def predict(self, /, **values: ArrayLike) -> Any:
+        """The emulator's outputs, at one point or at arrays of them. It is itself a model.
+
+        Refuses points outside the parameters' range: see `verdict_at` and `extrapolate`.
+        """
+        self._require("emulator")
+        for problem in self._outside(values):
+            raise InputError(f"{problem} Widen its range and run again, or call extrapolate().")
+        return self.extrapolate(**values)
+
+    def extrapolate(self, /, **values: ArrayLike) -> Any:
+        """As `predict`, but anywhere, and with no claim to accuracy."""
+        points, shape = as_points(self.parameters, values)
+        flat = self._emulator.gather(lambda part: part.fit.expansion(points))
+        dims = ["point"] if len(shape) == 1 else [f"point_{i}" for i in range(len(shape))]
+        return self._layout.label(flat.reshape(*shape, -1), dict.fromkeys(dims))
+
+    def verdict_at(self, /, **values: ArrayLike) -> Verdict:
+        """The study's verdict, for a prediction at these values."""
+        outside = [f"{problem} Widen its range and run again." for problem in self._outside(values)]
+        return Verdict(self.verdict.trusted and not outside, (*outside, *self.verdict.reasons))
+
+    def _outside(self, values: Mapping[str, ArrayLike]) -> list[str]:
+        points = as_points(self.parameters, values)[0]
+        return outside_range(self.parameters, self.groups["runs"]["inputs"].values, points)
+
+    def main_effect(self, name: str, points: int = 65) -> Any:
+        """The mean output as one parameter moves through its range."""
+        self._require("interactions")
+        if name not in self.parameters.names:
+            raise unknown_name("parameter", name, self.parameters.names)
+        which = self.parameters.names.index(name)
+        marginal = self.parameters.marginals[which]
+        ends = np.where(
+            np.isfinite(marginal.support), marginal.support, marginal.ppf([0.005, 0.995])
+        )
+        values = np.linspace(*ends, points)
+        if (
+            marginal.discrete
+            or self._emulator.parts[0].fit.expansion.basis.variables[which].scale == "score"
+        ):
+            values = np.unique(marginal.ppf(np.linspace(0.005, 0.995, points)))
+        dim = (
+            f"{name}_value"
+            if name in {*self.data.coords, *self.data.dims, *self._layout.slices}
+            else name
+        )
+        units = {"units": self.parameters.units[name]} if name in self.parameters.units else {}
+        flat = self._emulator.main_effect(which, values)
+        return self._layout.label(flat, {dim: xr.Variable(dim, values, units)})
+
+    def quantile(self, probability: ArrayLike) -> Any:
+        """Quantiles of the outputs themselves, by sampling the emulator."""
+        levels = np.asarray(probability, dtype=float)
+        if levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
+            raise InputError("Give quantiles as fractions from 0 to 1, such as [0.025, 0.975].")
+        flat = np.empty((*levels.shape, self._layout.size))
+        for columns, draws in self._draws():
+            flat[..., columns] = np.quantile(np.sort(draws, axis=1), levels, axis=1)
+        return self._layout.label(flat, {"quantile": levels} if levels.ndim else {})
+
+    def band(self, level: float = 0.95) -> tuple[Any, Any]:
+        """The central range that holds the outputs with this probability."""
+        both = self.quantile([tail_of(level), 1 - tail_of(level)])
+        return both.isel(quantile=0, drop=True), both.isel(quantile=1, drop=True)
+
+    def exceedance(self, threshold: Any) -> Any:
+        """The probability of an output above `threshold`: a number, or shaped like the outputs."""
+        if isinstance(threshold, Mapping):
+            for name in threshold.keys() - self._layout.slices.keys():
+                raise unknown_name("output", name, self._layout.slices)
+            limits = self._layout.flatten(
+                {n: 0 * m + threshold.get(n, np.nan) for n, m in self.mean.items()}
+            )
+        else:
+            limits = self._layout.flatten(0 * self.mean + threshold)
+        flat = np.empty(len(limits))
+        for columns, draws in self._draws():
+            flat[columns] = (draws > limits[columns, None]).mean(axis=1)
+        return study_file.fractions(self._layout.label(np.where(np.isnan(limits), np.nan, flat)))
+
+    def _draws(self) -> Iterator[tuple[Any, Floats]]:
+        """Some columns at a time, with one row of draws for each."""
+        if self._fitted is None:
+            runs = self.groups["runs"]
+            yield slice(None), runs["outputs"].values[runs["independent"].values].T
+            return
+        for part in self._fitted.parts:
+            expansion = part.fit.expansion
+            cost = len(expansion.basis) + 4 * len(part.columns)
+            count = 2 ** int(np.clip(np.log2(2**27 / cost), 10, 18))
+            scores = expansion.scores(
+                joint_points(self.parameters, count, np.random.default_rng(0))
+            )
+            for columns in chunks(len(part.columns), count):
+                yield part.columns[columns], expansion.take(columns).outputs(scores).T
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The parameters of the runs that gave outputs."""
+        return self._runs.loc[self._ok, list(self.parameters.names)].sort_index()
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """The parameters of the runs that failed, and last a column with each one's error."""
+        failed = self._runs[~self._ok]
+        errors = self.groups["runs"]["error"].values[~self._ok]
+        failed.insert(failed.shape[1], "error", errors, allow_duplicates=True)
+        return failed.sort_index()
+
+    @property
+    def outputs(self) -> Any:
+        """The runs' outputs. A large field's are kept to a tenth of the emulator's error."""
+        if self._fitted is None:
+            return self._by_run(self.groups["runs"]["outputs"].values)
+        return self._by_fit(lambda fit: fit.expansion.outputs(fit.observed))
+
+    @property
+    def left_out(self) -> Any:
+        """Each run's outputs as predicted from the other runs."""
+        self._require("left_out")
+        return self._by_fit(lambda fit: fit.expansion.outputs(fit.left_out))
+
+    @property
+    def residuals(self) -> Any:
+        """Each run's outputs less the emulator's."""
+        return self._by_fit(lambda fit: (fit.observed - fit.fitted) @ fit.expansion.modes)
+
+    def _by_fit(self, values_of: Callable[[Fit], Floats]) -> Any:
+        return self._by_run(self._emulator.gather(lambda part: values_of(part.fit)))
+
+    def _by_run(self, flat: Floats) -> Any:
+        return self._layout.label(flat, {"run": self._runs.index[self._ok]}).sortby("run")
+
+    @property
+    def _runs(self) -> pd.DataFrame:
+        return self.groups["runs"]["inputs"].to_pandas().rename_axis(columns=None)
+
+    @property
+    def _ok(self) -> np.ndarray:
+        return self.groups["runs"]["error"].values == ""
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout.of(self.mean)
+
+    @cached_property
+    def _derived(self) -> dict[str, Floats]:
+        return {}
+
+    @cached_property
+    def _fitted(self) -> Emulator | None:
+        return emulator_file.from_groups(self.groups, self.parameters)
+
+    @property
+    def _emulator(self) -> Emulator:
+        if self._fitted is None:
+            raise UnavailableError(
+                f"{self.info['method']} fits no emulator. Use the default method."
+            )
+        return self._fitted
+
+    def _require(self, name: str) -> None:
+        if self.has(name):
+            return
+        if not self.parameters.independent and name.endswith(("order", "interactions")):
+            raise UnavailableError(
+                "Sobol indices and main effects have no meaning when parameters depend on each "
+                "other. Use the Shapley effects: study.shapley."
+            )
+        method = 'method="one-at-a-time"' if name == "ranges" else "the default method"
+        what = "intervals" if name.startswith("margin") else name
+        raise UnavailableError(f"The method {self.info['method']!r} gives no {what}. Use {method}.")
