@@ -45,7 +45,7 @@ class FileSection(Section):
     units: str | None = None
 
 
-class SourceSection(Section):
+class DataSection(Section):
     """Data in a file, or else the phantom's."""
 
     file: InputPath | None = None
@@ -62,7 +62,7 @@ class SourceSection(Section):
         return self
 
 
-class MeshSection(SourceSection):
+class MeshSection(DataSection):
     """`triangles` is a second file, for meshes that are stored as two tables."""
 
     triangles: InputPath | None = None
@@ -95,6 +95,20 @@ class HeartSection(MeshSection):
         if self.phantom:
             return {k: getattr(phantom(), k) if v is None else v for k, v in stated.items()}
         return stated
+
+
+class SourceKeys(Section):
+    """Keys of a [model] that say whether [recording] holds surface or transmembrane potentials."""
+
+    source: Literal["potentials", "double-layer"] = "potentials"
+    intracellular_conductivity: PositiveFloat = 0.08
+
+    def source_on(self, heart: "Surface") -> Any:
+        from cardiuq.physics.sources import DoubleLayer
+
+        if self.source == "potentials":
+            return heart
+        return DoubleLayer(heart, self.intracellular_conductivity)
 
 
 class OrganSection(MeshSection):
@@ -184,7 +198,7 @@ class TorsoSection(MeshSection):
         return places if found.names is None else dict(zip(found.names, places, strict=True))
 
 
-class RecordingSection(SourceSection):
+class RecordingSection(DataSection):
     """`window` is in ms from the first sample, and leaves out its end."""
 
     rate: PositiveFloat | None = None

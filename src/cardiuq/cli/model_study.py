@@ -9,7 +9,7 @@ from cardiuq.cli.execution import ExecutionSection
 from cardiuq.cli.model_section import ModelSection
 from cardiuq.cli.plugins import load_plugin
 from cardiuq.cli.simulators import section_for
-from cardiuq.cli.study_file import KeyFault, StudyFile
+from cardiuq.cli.study_file import KeyFault, StudyFile, placed_at
 from cardiuq.core.errors import InputError
 from cardiuq.core.outputs import Model
 
@@ -19,10 +19,8 @@ def _model_section(table: Any, info: ValidationInfo) -> ModelSection:
         raise InputError('Give a table: [model], and below it builtin = "heart-position", say.')
     if "builtin" not in table:
         return section_for(table).model_validate(table, context=info.context)
-    try:
+    with placed_at("builtin"):
         section = load_plugin("builtin", table["builtin"], "built-in model").Settings
-    except InputError as error:
-        raise KeyFault("builtin", error) from None
     return section.model_validate(table, context=info.context)
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -37,6 +38,15 @@ class KeyFault(InputError):
     def __init__(self, key: str, message: object) -> None:
         super().__init__(str(message))
         self.key = key
+
+
+@contextmanager
+def placed_at(key: str) -> Iterator[None]:
+    """In a validator, place whatever bad input the block meets at `key`."""
+    try:
+        yield
+    except InputError as error:
+        raise KeyFault(key, error) from None
 
 
 @dataclass

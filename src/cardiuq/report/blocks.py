@@ -29,9 +29,14 @@ def number(value: Any, digits: int = 3) -> str:
 
 
 def with_units(name: object, units: Any) -> str:
-    """ "sd (mV)", from a name and either units or an array that has them."""
+    """Such as "sd (mV)", from a name and either units or an array that has them."""
     units = getattr(units, "attrs", {"units": units}).get("units")
     return f"{name} ({units})" if units and units != "1" else str(name)
+
+
+def columns_for(count: int) -> int:
+    """How many of `count` small panels go side by side, so that rows are even."""
+    return count if count < 5 else 3 if count in (5, 6, 9) else 4
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ _AXIS = {
     "gridcolor": "#eceff2",
     "zerolinecolor": "#c9d0d7",
     "exponentformat": "power",
-    "title": {"standoff": 8},
+    "ticklabelstandoff": 4,
+    "title": {"standoff": 8, "font": {"size": 12}},
 }
 _LAYOUT = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#39424c"},
@@ -131,7 +132,11 @@ def heatmap(
         "z": np.asarray(z, float),
         "hoverongaps": False,
         "colorscale": [[i / (len(stops) - 1), stop] for i, stop in enumerate(stops)],
-        "colorbar": {"title": {"text": label, "side": "right"}, "thickness": 12, "outlinewidth": 0},
+        "colorbar": {
+            "title": {"text": label, "side": "right", "font": {"size": 12}},
+            "thickness": 12,
+            "outlinewidth": 0,
+        },
     }
 
 

@@ -36,7 +36,8 @@ def interpolate(points: Floats, triangles: Integers, sites: Floats, values: Floa
     right = bending[:, known] @ np.where(given.mask, given.mean(axis=0).filled(0), given.data)
     smooth = spsolve(bending[:, free].tocsc(), -right).reshape(right.shape)
     smooth = smooth.clip(given.min(axis=0).filled(0), given.max(axis=0).filled(0))
-    blank = np.isnan(field[nearest[free]]) | (distance[free, None] > _REACH * spacing)
+    far = np.linalg.norm(points[free] - points[nearest[free]], axis=1) > _REACH * spacing
+    blank = np.isnan(field[nearest[free]]) | far[:, None]
     field[free] = np.where(blank, np.nan, smooth)
     return field
 

@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from cardiuq.core.arrays import Floats, Integers
-from cardiuq.report.blocks import Block
+from cardiuq.report.blocks import Block, columns_for
 from cardiuq.report.figures import SCALES, packed
 
 # Frames are thinned to keep a block of maps near 3 MB.
@@ -32,13 +32,17 @@ class Fields:
     values: Mapping[str, ArrayLike]
     label: str = ""
     colours: str = "sequential"
-    limits: tuple[float, float] | None = None
+    limits: tuple[Any, Any] | None = None
     sites: ArrayLike | None = None
     markers: Mapping[str, ArrayLike] | None = None
 
     @property
     def stops(self) -> list[str]:
         return SCALES[self.colours]
+
+    @property
+    def columns(self) -> int:
+        return columns_for(len(self.values))
 
     def scale(self) -> tuple[float, float]:
         if self.limits and self.limits[0] < self.limits[1]:

@@ -1,14 +1,17 @@
 """Signals over time, with bands, as small panels on one scale."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
-from cardiuq.report.blocks import Block
+from cardiuq.report.blocks import Block, columns_for
 from cardiuq.report.figures import Figure, band, line
+
+_MOST_LEADS = 16
 
 
 class Trace(NamedTuple):
@@ -26,6 +29,10 @@ class Panels(Block):
     key: Mapping[str, str]
     caption: str
 
+    @property
+    def columns(self) -> int:
+        return columns_for(len(self.figures))
+
 
 def traces(
     signals: Mapping[str, Trace],
@@ -36,11 +43,8 @@ def traces(
     caption: str = "",
 ) -> Panels:
     """One panel for each signal."""
-    curves = [np.ravel(c) for trace in signals.values() for c in trace if c is not None]
-    finite = np.ma.masked_invalid(np.concatenate(curves)).compressed()
-    layout: dict[str, object] = {"showlegend": False, "hovermode": "x"}
-    if finite.size and (margin := 0.05 * np.ptp(finite)):
-        layout["yaxis"] = {"range": [finite.min() - margin, finite.max() + margin]}
+    scale = shared_range(c for trace in signals.values() for c in trace if c is not None)
+    layout = {"showlegend": False, "hovermode": "x", "yaxis": {"range": scale}}
     figures, key = [], {"line": names[0]}
     for title, trace in signals.items():
         series = [line(time, trace.mean, names[0])]
@@ -50,9 +54,16 @@ def traces(
         if trace.measured is not None:
             series.append(line(time, trace.measured, names[2], colour=1, line={"width": 1.3}))
             key["measured"] = names[2]
-        height = 190 if len(signals) > 2 else 340
+        height = 340 if len(signals) < 3 else 240 if columns_for(len(signals)) < 4 else 190
         figures.append(Figure(series, x, y, title=str(title), height=height, layout=layout))
     return Panels(figures, key, caption)
+
+
+def shared_range(curves: Iterable[ArrayLike]) -> list[float] | None:
+    """The ends of an axis that holds all curves, or None to leave them to Plotly."""
+    finite = np.ma.masked_invalid(np.concatenate([np.ravel(c) for c in curves])).compressed()
+    margin = 0.05 * np.ptp(finite) if finite.size else 0
+    return [finite.min() - margin, finite.max() + margin] if margin else None
 
 
 def spread(points: ArrayLike, weight: ArrayLike, count: int) -> list[int]:
@@ -66,3 +77,15 @@ def spread(points: ArrayLike, weight: ArrayLike, count: int) -> list[int]:
         merit[chosen] = -1
         chosen.append(int(np.argmax(merit)))
     return chosen
+
+
+def leads_to_show(
+    weight: xr.DataArray, torso: xr.Dataset | None
+) -> tuple[list[int], dict[str, xr.DataArray]]:
+    """The rows of all leads if they are few, or else of six; and pins for them on a map."""
+    count = weight.sizes["lead"]
+    places = np.arange(count)[:, None] if torso is None else torso["lead_points"].values
+    rows = list(range(count)) if count <= _MOST_LEADS else spread(places, weight**2, 6)
+    if torso is None:
+        return rows, {}
+    return rows, {str(weight["lead"].values[row]): torso["lead_points"][row] for row in rows}

@@ -2,6 +2,7 @@
 "use strict";
 
 const BLANK_LEVEL = 65535;
+const BLANK = 4 * 256;
 const BLANK_COLOUR = [214, 217, 221];
 const meshes = new Map(
   Object.entries(JSON.parse(document.getElementById("meshes").textContent)).map(([k, m]) => [k, new Mesh(m)]),
@@ -51,7 +52,7 @@ class Panel {
   colourOf(value) {
     const { scale } = this.fields;
     const level = Math.round((255 * (value - scale[0])) / (scale[1] - scale[0]));
-    return Number.isNaN(value) ? 4 * 256 : 4 * Math.max(0, Math.min(255, level));
+    return Number.isNaN(value) ? BLANK : 4 * Math.max(0, Math.min(255, level));
   }
 
   paint() {
@@ -74,7 +75,10 @@ class Panel {
     for (let pixel = 0; pixel < size * size; pixel++) {
       if (raster.face[pixel] < 0) continue;
       const colour = this.colourOf(this.fields.discs ? NaN : raster.valueAt(pixel, this.values));
-      for (let c = 0; c < 3; c++) bytes[4 * pixel + c] = colours[colour + c] * raster.light[pixel];
+      // Blanks are hatched, since plain grey would pass for zero on a diverging scale.
+      const hatched = colour === BLANK && !this.fields.discs && ((pixel % size) + pixel / size) % 12 < 2;
+      const light = raster.light[pixel] * (hatched ? 0.8 : 1);
+      for (let c = 0; c < 3; c++) bytes[4 * pixel + c] = colours[colour + c] * light;
       bytes[4 * pixel + 3] = 255;
     }
     this.raster = raster;
@@ -100,6 +104,7 @@ class Panel {
       else disc(site, 1.2, "#0007", "#fff5");
     });
     Object.assign(context, { font: `600 ${11 * zoom}px system-ui, sans-serif`, textAlign: "center", lineJoin: "round" });
+    this.drawAxes(context, zoom);
     for (const [label, point] of this.fields.markers) {
       const place = disc(point, this.fields.discs ? 0 : 3, "#fff", "#1c2630");
       if (!place) continue;
@@ -108,6 +113,20 @@ class Panel {
       context.strokeText(label, ...above);
       context.fillText(label, ...above);
     }
+  }
+
+  drawAxes(context, zoom) {
+    const [right, down] = this.raster.axes;
+    const [x, y] = [26 * zoom, this.raster.size - 26 * zoom];
+    Object.assign(context, { fillStyle: "#77828d", strokeStyle: "#77828d", lineWidth: zoom });
+    [..."xyz"].forEach((name, axis) => {
+      if (Math.hypot(right[axis], down[axis]) < 0.3) return;
+      context.beginPath();
+      context.moveTo(x, y);
+      context.lineTo(x + 14 * zoom * right[axis], y + 14 * zoom * down[axis]);
+      context.stroke();
+      context.fillText(name, x + 21 * zoom * right[axis], y + zoom * (21 * down[axis] + 3));
+    });
   }
 
   // The value at the vertex or disc under the pointer.

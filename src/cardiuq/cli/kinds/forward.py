@@ -1,0 +1,89 @@
+"""kind = "forward": one beat from the heart to the leads, with nothing uncertain."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import model_validator
+
+from cardiuq.cli.anatomy import HeartSection, Point, RecordingSection, SourceKeys, TorsoSection
+from cardiuq.cli.builtin.conductivity import VolumeSection
+from cardiuq.cli.console import show_table
+from cardiuq.cli.study_file import KeyFault, StudyFile
+from cardiuq.core.errors import InputError
+
+if TYPE_CHECKING:
+    from cardiuq.models.forward_run import ForwardRun
+
+
+class ForwardSection(SourceKeys):
+    """[model]. `dipoles` (mm) take the place of [heart], and `volume` that of [torso]."""
+
+    dipoles: list[Point] | None = None
+    volume: VolumeSection | None = None
+
+
+class File(StudyFile):
+    model: ForwardSection = ForwardSection()
+    heart: HeartSection | None = None
+    torso: TorsoSection | None = None
+    recording: RecordingSection
+    measured: RecordingSection | None = None
+
+    @model_validator(mode="after")
+    def _need_one_source_and_one_body(self) -> Self:
+        tissues = self.model.volume and self.model.volume.heart
+        if sum(part is not None for part in (self.heart, self.model.dipoles, tissues)) != 1:
+            raise KeyFault(
+                "heart", "Give one of [heart], `dipoles` in [model], and `heart` in [model.volume]."
+            )
+        if (self.torso is None) == (self.model.volume is None):
+            raise KeyFault("torso", "Give either [torso] or [model.volume].")
+        if self.measured and self.measured.phantom:
+            raise InputError("The phantom has no measured leads. Give [measured] a file.")
+        return self
+
+    def run(self) -> "ForwardRun":
+        from cardiuq.models.forward_run import forward_run
+
+        return forward_run(**self._inputs())
+
+    def check(self) -> list[str]:
+        inputs = self._inputs()
+        rows, samples = inputs["signals"].shape
+        return [
+            f"{rows} source signals of {samples} samples.",
+            f"{len(inputs['torso'].electrodes)} electrodes.",
+            *inputs["torso"].notes,
+        ]
+
+    def summarise(self, result: "ForwardRun") -> None:
+        from cardiuq.report.pages.forward import facts
+
+        show_table(facts(result).items())
+
+    def _inputs(self) -> dict[str, Any]:
+        source, rows = self._source()
+        body = self.model.volume or self.torso
+        assert body
+        torso = self.model.volume.load_volume_torso() if self.model.volume else body.load()
+        leads = 12 if body.reference == "12-lead" else len(torso.electrodes)
+        return {
+            "source": source,
+            "torso": torso,
+            "signals": self.recording.load(rows),
+            "reference": body.reference_lead,
+            "measured": self.measured.load(leads, "lead") if self.measured else None,
+        }
+
+    def _source(self) -> tuple[Any, int]:
+        """The source, and how many signals it takes."""
+        from cardiuq.physics.sources import Dipoles
+
+        volume = self.model.volume
+        if self.heart:
+            surface = self.heart.load()
+        elif volume and volume.heart is not None:
+            surface = volume.volume.surface(volume.heart)
+        else:
+            dipoles = Dipoles(self.model.dipoles)
+            return dipoles, dipoles.positions.size
+        return self.model.source_on(surface), len(surface.points)

@@ -1,0 +1,148 @@
+"""kind = "propagation": uncertain parameters through a model."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from cardiuq.cli.console import say, show_table
+from cardiuq.cli.model_study import ModelStudy
+from cardiuq.cli.study_file import InputPath, KeyFault, Section, placed_at
+from cardiuq.core.distributions import interpret
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.core.parameters import Parameters
+
+if TYPE_CHECKING:
+    from cardiuq.propagation.study import Study
+
+_MOST_ROWS = 10
+_MOST_OUTPUTS = 4
+
+
+class MethodSection(Section):
+    name: Literal["chaos", "monte-carlo", "quasi-monte-carlo", "one-at-a-time"] = "chaos"
+    budget: PositiveInt | None = None
+    tolerance: float = Field(1e-3, ge=0, lt=1)
+    seed: NonNegativeInt = 0
+    order: PositiveInt | None = None
+    index_set: Literal["total", "hyperbolic", "tensor"] = "total"
+    batch: PositiveInt | None = None
+
+
+class SamplesSection(Section):
+    """[samples]: joint samples, from a table with a column for each parameter or a posterior."""
+
+    file: InputPath
+    columns: list[str] | None = None
+
+    def load(self) -> Any:
+        import pandas as pd
+
+        from cardiuq.io.tables import read_table
+        from cardiuq.loading import load
+
+        if self.file.suffix.lower() != ".nc":
+            table = read_table(self.file, header=True)
+            names = self.columns or table.names
+            return pd.DataFrame({name: table.numbers(name, missing=False) for name in names})
+        samples = getattr(load(self.file), "samples", None)
+        if samples is None:
+            raise InputError(f"{self.file} holds no samples. Give one patient's calibration.")
+        for name in set(self.columns or ()) - set(samples):
+            raise unknown_name(f"parameter of {self.file}:", name, samples)
+        return samples[self.columns] if self.columns else samples
+
+
+def _pairs(stated: Any) -> Any:
+    """[correlation] has lines such as `a.b = 0.8`."""
+    if not isinstance(stated, dict):
+        return stated
+    for first, others in stated.items():
+        if not isinstance(others, dict):
+            raise KeyFault(first, "Join two parameters' names with a dot, as in a.b = 0.8.")
+    return [(first, *other) for first, others in stated.items() for other in others.items()]
+
+
+class File(ModelStudy):
+    stated: dict[str, Any] = Field(default_factory=dict, alias="parameters")
+    samples: SamplesSection | None = None
+    correlation: Annotated[list[tuple[str, str, float]] | None, BeforeValidator(_pairs)] = None
+    groups: dict[str, list[str]] | None = None
+    method: MethodSection = MethodSection()
+
+    @field_validator("stated")
+    @classmethod
+    def _check_distributions(cls, stated: dict[str, Any]) -> dict[str, Any]:
+        for name, value in stated.items():
+            with placed_at(name):
+                interpret(name, value)
+        return stated
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        with placed_at("samples" if self.samples else "parameters"):
+            Parameters.of(self.parameters)
+        with placed_at("correlation"):
+            Parameters.of(self.parameters, self.correlation)
+        with placed_at("groups"):
+            _ = self.uncertain
+        return self
+
+    @cached_property
+    def parameters(self) -> Any:
+        """The parameters as the verbs take them."""
+        if self.samples is None:
+            return self.stated
+        samples = self.samples.load()
+        for name, value in self.stated.items():
+            if name in samples or not isinstance(value, int | float):
+                raise InputError(
+                    f"Beside joint samples, [parameters] can only fix others to a number. "
+                    f"Fix or remove {name!r}."
+                )
+        like = samples[next(iter(samples))]
+        return samples.assign(**{name: 0 * like + value for name, value in self.stated.items()})
+
+    @cached_property
+    def uncertain(self) -> Parameters:
+        return Parameters.of(self.parameters, self.correlation, self.groups)
+
+    def run(self) -> "Study":
+        from cardiuq.propagation.verbs import propagate
+
+        model = self.build_model()
+        options = self.method.model_dump(exclude={"name"})
+        with self.execution.opened(self.path) as execution:
+            return propagate(model, self.uncertain, method=self.method.name, **options, **execution)
+
+    def check(self) -> list[str]:
+        found = [f"{name}: {text}." for name, text in self.uncertain.describe().items()]
+        if self.model is None:
+            return [*found, "It has no [model], so it is for `cardiuq design` and `cardiuq fit`."]
+        model = self.build_model()
+        if self.model.builtin:
+            for name in self.parameters:
+                if name not in model.parameter_units:  # type: ignore[attr-defined]
+                    raise unknown_name("parameter", name, model.parameter_units)  # type: ignore[attr-defined]
+        return [*found, *getattr(model, "notes", ())]
+
+    def summarise(self, result: "Study") -> None:
+        from cardiuq.report.propagation.findings import effort, findings
+
+        say(effort(result))
+        every = findings(result)
+        for finding in every[:_MOST_OUTPUTS]:
+            say(f"\n{finding.name}: {finding.size()}")
+            if ranking := finding.ranking:
+                rows = zip(ranking.names, ranking.texts(), ranking.shares(), strict=True)
+                bars = [(name, text, "█" * round(30 * share)) for name, text, share in rows]
+                show_table(bars[:_MOST_ROWS], ["parameter", ranking.label, ""])
+        if len(every) > _MOST_OUTPUTS:
+            say(f"\nThe result has {len(every) - _MOST_OUTPUTS} more outputs.")

@@ -1,0 +1,178 @@
+"""What a study found about each output, for the report and for the command line's summary."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cardiuq.core.arrays import Floats
+from cardiuq.propagation.study import Study
+from cardiuq.report.blocks import number, with_units
+
+INDICES = {"total_order": "total index", "shapley": "Shapley effect"}
+METHODS = {
+    "chaos": "Polynomial chaos",
+    "monte-carlo": "Monte Carlo",
+    "quasi-monte-carlo": "Quasi-Monte Carlo",
+    "one-at-a-time": "One at a time",
+}
+# A vector this short often holds unlike quantities, which must not be pooled.
+_MOST_ENTRIES_APART = 8
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Parameters from the most to the least important, with 95% intervals for indices."""
+
+    label: str
+    names: list[str]
+    values: Floats
+    interval: tuple[Floats, Floats] | None
+
+    def texts(self) -> list[str]:
+        if self.interval is None:
+            return [number(value) for value in self.values]
+        return [index_text(*row) for row in zip(self.values, *self.interval, strict=True)]
+
+    def shares(self) -> Floats:
+        """Between 0 and 1, for bars."""
+        return self.values.clip(0, 1) if self.interval else self.values / self.values.max()
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One output, and the study of it alone."""
+
+    name: str
+    study: Study
+
+    @cached_property
+    def centre(self) -> xr.DataArray:
+        """The mean, or for one at a time the run with every parameter at its median."""
+        return self.study.outputs.isel(run=0, drop=True) if self.screened else self.study.mean
+
+    @property
+    def screened(self) -> bool:
+        """Whether the parameters moved one at a time, which gives ranges and no true indices."""
+        return self.study.has("ranges")
+
+    @cached_property
+    def std(self) -> xr.DataArray:
+        return self.study.std
+
+    @cached_property
+    def pooled(self) -> Any:
+        return self.study.pooled()
+
+    @property
+    def dims(self) -> list[str]:
+        return [str(dim) for dim in self.centre.dims]
+
+    @property
+    def index(self) -> str | None:
+        """The attribute that holds the parameters' shares of the variance, if there is one."""
+        return next((name for name in INDICES if self.study.has(name) and not self.screened), None)
+
+    def label(self, quantity: str | None = None) -> str:
+        """An axis title in the output's units."""
+        return with_units(quantity or self.name, self.centre)
+
+    def axis(self, dim: str) -> str:
+        return with_units(dim, self.centre[dim])
+
+    def amount(self, value: Any, digits: int = 3) -> str:
+        units = self.centre.attrs.get("units", "1")
+        return number(value, digits) + ("" if units == "1" else f" {units}")
+
+    @property
+    def digits(self) -> int:
+        """Enough significant digits of a single number to show two of its sd."""
+        mean, std = abs(float(self.centre)), float(self.std)
+        return int(np.clip(np.ceil(np.log10(mean / std)) + 3, 3, 12)) if mean > std > 0 else 3
+
+    def size(self) -> str:
+        """How uncertain it is, in a phrase."""
+        if not self.dims:
+            return f"mean {self.amount(self.centre, self.digits)}, sd {self.amount(self.std)}"
+        typical, largest = self.amount(self.pooled.std), self.amount(self.std.max())
+        return f"sd {typical} (root mean square over {' and '.join(self.dims)}), at most {largest}"
+
+    @cached_property
+    def peak(self) -> "Finding":
+        """The single entry with the largest sd."""
+        if not self.dims:
+            return self
+        place = np.unravel_index(np.argmax(self.std.fillna(0).values), self.std.shape)
+        return self.entry(dict(zip(self.dims, map(int, place), strict=True)))
+
+    def entry(self, place: dict[str, int]) -> "Finding":
+        where = ", ".join(self.position(dim, index) for dim, index in place.items())
+        return Finding(f"{self.name} at {where}", self.study.isel(**place))
+
+    def position(self, dim: str, index: int) -> str:
+        """Such as "time 40 ms"."""
+        value, units = self.centre[dim].values[index], self.centre[dim].attrs.get("units", "")
+        return f"{dim} {f'{value:g}' if isinstance(value, float) else value} {units}".strip()
+
+    @cached_property
+    def swings(self) -> xr.DataArray:
+        """For one at a time: the range of each parameter's ends and the centre."""
+        ends = self.study.ranges
+        return np.maximum(ends.max("end"), self.centre) - np.minimum(ends.min("end"), self.centre)
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        """None if the output is constant, or if the method ranks nothing."""
+        if self.index:
+            label, scores = INDICES[self.index], getattr(self.pooled, self.index)
+        elif self.screened:
+            label, scores = self.label("swing"), np.sqrt((self.swings**2).mean(self.dims))
+        else:
+            return None
+        if not (scores > 0).any():
+            return None
+        order = np.argsort(-scores.values, kind="stable")
+        interval = None
+        if self.index:
+            lower, upper = self.pooled.interval(self.index)
+            interval = lower.values[order], upper.values[order]
+        names = [str(name) for name in scores["parameter"].values[order]]
+        return Ranking(label, names, scores.values[order], interval)
+
+
+def findings(study: Study) -> list[Finding]:
+    """One finding for each output, and for each entry of a short vector."""
+    mean = study.mean
+    if isinstance(mean, xr.Dataset):
+        outputs = [Finding(str(name), study[name]) for name in mean.data_vars]
+    else:
+        outputs = [Finding("potential" if "lead" in mean.dims else "output", study)]
+    found = []
+    for output in outputs:
+        if len(output.dims) == 1 and output.centre.size <= _MOST_ENTRIES_APART:
+            found += [output.entry({output.dims[0]: i}) for i in range(output.centre.size)]
+        else:
+            found.append(output)
+    return found
+
+
+def index_text(value: float, lower: float, upper: float) -> str:
+    return "" if np.isnan(value) else f"{value:.3f} ({lower:.3f} to {upper:.3f})"
+
+
+def method_name(study: Study) -> str:
+    name, order = METHODS.get(study.info["method"], "Fit to given runs"), study.info.get("order")
+    return f"{name}, order {order}" if order else name
+
+
+def percent(fraction: float) -> str:
+    return "under 0.001%" if 0 < fraction < 1e-5 else f"{float(f'{100 * fraction:.2g}'):g}%"
+
+
+def effort(study: Study) -> str:
+    """The method, its runs and its error, in a sentence."""
+    failed = f" ({len(study.failures)} failed)" if len(study.failures) else ""
+    error = f", estimated error {percent(study.error)} of the sd" if study.error >= 0 else ""
+    return f"{method_name(study)}: {study.n_runs} runs{failed}{error}."

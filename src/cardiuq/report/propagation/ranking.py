@@ -1,0 +1,155 @@
+"""Which parameters matter."""
+
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cardiuq.core.errors import listing
+from cardiuq.report.blocks import Block, Row, Table, Text, number, with_units
+from cardiuq.report.figures import COLOURS, Figure, Series, bars, heatmap
+from cardiuq.report.propagation.findings import INDICES, Finding, Ranking
+
+_MOST_BARS = 25
+_MEANINGS = {
+    "total_order": "The total index is the share of the variance that would go if the parameter "
+    "were known. The first-order index is the share that it causes alone; the gap between the two "
+    "is interaction.",
+    "shapley": "The parameters depend on each other, so the variance is shared out by Shapley "
+    "effects. These add up to 1, and split what correlated parameters cause together.",
+    None: "Each parameter went from its low to its high end, with the others at their medians. "
+    "This says nothing of interactions.",
+}
+
+
+def headline(finding: Finding) -> str:
+    """The finding in a sentence or two."""
+    ranking = finding.ranking
+    if ranking is None:
+        return ""
+    if ranking.interval is None:
+        return f"Changed one at a time, {ranking.names[0]} moves the output most."
+    if len(ranking.names) == 1:
+        return f"All the variance comes from {ranking.names[0]}, the only uncertain input."
+    lower, upper = ranking.interval
+    first, second = (f"{ranking.names[i]} ({ranking.values[i]:.2f})" for i in (0, 1))
+    if lower[0] <= upper[1]:
+        order = f"{first} and {second} rank highest, too close to tell apart"
+    else:
+        order = f"{first} matters most, followed by {second}"
+    minor = [name for name, most in zip(ranking.names, upper, strict=True) if most < 0.01]
+    rest = f" Below 1% of the variance: {listing(minor, 6)}." if minor else ""
+    return f"By {ranking.label}, {order}.{rest}"
+
+
+def joint_headline(findings: list[Finding]) -> str:
+    """Which parameter leads for which outputs."""
+    led = defaultdict(list)
+    for finding in findings:
+        if finding.ranking:
+            led[finding.ranking.names[0]].append(finding.name)
+    clauses = [f"{name} for {listing(outputs, 4)}" for name, outputs in led.items()]
+    return f"The most important parameter is {'; '.join(clauses[:5])}." if clauses else ""
+
+
+def ranking_blocks(finding: Finding) -> list[Block]:
+    ranking = finding.ranking
+    if ranking is None:
+        constant = not finding.std.any()
+        return [Text("This output is constant, so no parameter matters.")] if constant else []
+    rankings = [ranking, *_first_order(finding, ranking.names)]
+    stated = finding.study.parameters
+    described = stated.describe() | {name: listing(group) for name, group in stated.groups.items()}
+    table = Table(
+        ["Parameter", "Stated as", *(r.label[0].upper() + r.label[1:] for r in rankings)],
+        zip(
+            [with_units(name, stated.units.get(name)) for name in ranking.names],
+            [described[name] for name in ranking.names],
+            *(r.texts() for r in rankings),
+            strict=True,
+        ),
+        _caption(finding),
+    )
+    return [_ranking_figure(finding, rankings), table]
+
+
+def _first_order(finding: Finding, names: list[str]) -> list[Ranking]:
+    if finding.index != "total_order":
+        return []
+    parts = finding.pooled.first_order, *finding.pooled.interval("first_order")
+    values, lower, upper = (part.sel(parameter=names).values for part in parts)
+    return [Ranking("first-order index", names, values, (lower, upper))]
+
+
+def _caption(finding: Finding) -> str:
+    sentences = [_MEANINGS[finding.index]]
+    if finding.index:
+        sentences.append("Brackets and whiskers are 95% intervals.")
+    if finding.dims:
+        how = "with the variance as weight" if finding.index else "as a root mean square"
+        sentences.append(f"All is pooled over {' and '.join(finding.dims)}, {how}.")
+    return " ".join(sentences)
+
+
+def _ranking_figure(finding: Finding, rankings: list[Ranking]) -> Figure:
+    height = 80 + 30 * min(len(rankings[0].names), _MOST_BARS)
+    if finding.screened and not finding.dims:
+        tornado = _tornado(finding, rankings[0])
+        return Figure(tornado, finding.label(), height=height, layout={"barmode": "overlay"})
+    series = [_bars(ranking, colour) for ranking, colour in zip(rankings, (0, 5), strict=False)]
+    return Figure(
+        series, "share of the variance" if finding.index else rankings[0].label, height=height
+    )
+
+
+def overview(findings: list[Finding]) -> list[Block]:
+    """Several outputs side by side."""
+    rows = [
+        [
+            finding.label(),
+            "" if finding.dims else number(finding.centre, finding.digits),
+            float(finding.pooled.std),
+            finding.ranking.names[0] if finding.ranking else "",
+        ]
+        for finding in findings
+    ]
+    pooled = "For a series or field, the sd is its root mean square."
+    caption = pooled if any(finding.dims for finding in findings) else ""
+    table = Table(["Output", "Mean", "sd", "Most important"], rows, caption)
+    index = findings[0].index
+    if index is None:
+        return [table]
+    shares = [getattr(finding.pooled, index) for finding in findings]
+    names = [finding.name for finding in findings]
+    return [Row(share_matrix(shares, shares[0]["parameter"].values, names, INDICES[index]), table)]
+
+
+def share_matrix(shares: ArrayLike, columns: ArrayLike, rows: ArrayLike, label: str) -> Figure:
+    """Shares of variance in a grid, with the numbers in it if they fit."""
+    values = np.asarray(shares, float)
+    top = np.nanmax(values, initial=0.1)
+    cells = heatmap(values, np.asarray(columns, str), np.asarray(rows, str), label, (0, top))
+    cells |= {"xgap": 2, "ygap": 2, "colorscale": [[0, "#f1f6fa"], [1, COLOURS[0]]]}
+    if values.shape[1] <= 10 and len(values) <= 20:
+        texts = np.where(np.isnan(values), "", np.char.mod("%.2f" if top > 0.1 else "%.3f", values))
+        cells |= {"text": texts, "texttemplate": "%{text}", "showscale": False}
+    axis = {"type": "category", "showgrid": False, "ticks": ""}
+    layout = {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}}
+    height = min(max(60 + 34 * len(values), 150), 740)
+    return Figure([cells], title=label[0].upper() + label[1:], height=height, layout=layout)
+
+
+def _bars(ranking: Ranking, colour: int) -> Series:
+    top = slice(_MOST_BARS)
+    interval = ranking.interval and (ranking.interval[0][top], ranking.interval[1][top])
+    return bars(ranking.names[top], ranking.values[top], ranking.label, colour, interval)
+
+
+def _tornado(finding: Finding, ranking: Ranking) -> list[Series]:
+    names, centre = ranking.names[:_MOST_BARS], float(finding.centre)
+    ends = finding.study.ranges.sel(parameter=names)
+    return [
+        bars(names, ends.sel(end=end).values - centre, f"parameter {end}", colour)
+        | {"base": centre}
+        for colour, end in enumerate(ends["end"].values)
+    ]
