@@ -4,11 +4,11 @@ import errno
 import time
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cardiuq.core.errors import InputError
+from cardiuq.core.errors import InputError, listing, unknown_name
 from cardiuq.runs.processes import Supervisor, TimeLimitError
 
 Inputs = Mapping[str, Any]
@@ -50,6 +50,10 @@ class Simulator(ABC):
     def simulate(self, inputs: Inputs, supervisor: Supervisor, log: list[str]) -> Any:
         """Return the outputs within the supervisor's time limit, adding to `log` either way."""
 
+    @abstractmethod
+    def check(self, inputs: Inputs) -> None:
+        """Refuse parameters that the simulator could not be given, without running it."""
+
     def __call__(self, /, **inputs: Any) -> Any:
         outcome = call(self, inputs, Supervisor())
         if outcome.error:
@@ -76,3 +80,12 @@ def call(model: Callable[..., Any], inputs: Inputs, supervisor: Supervisor) -> O
     outcome.duration = time.perf_counter() - started
     outcome.log = "".join(log)
     return outcome
+
+
+def match_parameters(inputs: Inputs, used: Collection[str], remedy: str) -> None:
+    """A parameter that never reached its simulator would seem to have no effect."""
+    for name in used:
+        if name not in inputs:
+            raise StudyStopped(f"The simulator's inputs: {unknown_name('parameter', name, inputs)}")
+    if unused := [repr(name) for name in inputs if name not in used]:
+        raise StudyStopped(f"The simulator is never given {listing(unused)}. {remedy}")

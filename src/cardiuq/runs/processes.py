@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -36,6 +36,7 @@ class Supervisor:
         self.time_limit = time_limit
         self._threads = _thread_limits(workers) if workers > 1 else {}
         self._running: set[subprocess.Popen[bytes]] = set()
+        self._aborts: set[Callable[[], None]] = set()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -44,8 +45,7 @@ class Supervisor:
     ) -> subprocess.Popen[bytes]:
         environment = {**os.environ, **self._threads, **variables}
         with self._lock:
-            if self._closed:
-                raise InterruptedError("The study has stopped.")
+            self._refuse_if_closed()
             _guardian.start()
             process = subprocess.Popen(
                 arguments, env=environment, start_new_session=True, **options
@@ -55,26 +55,29 @@ class Supervisor:
         return process
 
     @contextmanager
-    def timing(self, process: subprocess.Popen[bytes]) -> Iterator[None]:
-        """Kill the process, and raise TimeLimitError, if the block outlasts the time limit."""
-        if self.time_limit is None:
-            yield
-            return
-        expired = threading.Event()
+    def timing(self, abort: Callable[[], None], default: float | None = None) -> Iterator[None]:
+        """Call `abort` if the study stops, or if the block outlasts the time limit."""
+        limit, expired = self.time_limit or default, threading.Event()
 
         def expire() -> None:
             expired.set()
-            _kill_tree(process)
+            abort()
 
-        timer = threading.Timer(min(self.time_limit, threading.TIMEOUT_MAX), expire)
-        timer.start()
+        timer = threading.Timer(min(limit or 0, threading.TIMEOUT_MAX), expire)
+        with self._lock:
+            self._refuse_if_closed()
+            self._aborts.add(abort)
         try:
+            if limit:
+                timer.start()
             yield
         finally:
+            self._aborts.discard(abort)
             timer.cancel()
-            timer.join()
+            if timer.is_alive():
+                timer.join()
             if expired.is_set():
-                raise TimeLimitError(self.time_limit) from None
+                raise TimeLimitError(limit) from None
 
     def end(self, process: subprocess.Popen[bytes]) -> None:
         """Kill the process if it still runs, and whatever it left behind."""
@@ -82,15 +85,21 @@ class Supervisor:
             if process not in self._running:
                 return
             self._running.remove(process)
-        _kill_tree(process)
+        kill_tree(process)
         process.wait()
         _guardian.tell(-process.pid)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
+        for abort in list(self._aborts):
+            abort()
         for process in list(self._running):
             self.end(process)
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise InterruptedError("The study has stopped.")
 
 
 class _Guardian:
@@ -121,7 +130,7 @@ class _Guardian:
 _guardian = _Guardian()
 
 
-def _kill_tree(process: subprocess.Popen[bytes]) -> None:
+def kill_tree(process: subprocess.Popen[bytes]) -> None:
     # The tree holds descendants that left the group, and the group those whose parent has ended.
     if process.returncode is None:
         import psutil

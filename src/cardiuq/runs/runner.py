@@ -3,9 +3,10 @@
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count, takewhile
 from typing import Any, Self
 
 from cardiuq.core.errors import InputError
@@ -60,9 +61,7 @@ class Runner:
             self._ledger = Ledger(self._store, execution.time_limit)
             opened.callback(self._ledger.close)
             self.slots = execution.parallel  # how many runs can go at once
-            self._ledger.note(
-                {"budget": self._budget, "workers": self.slots, "finished": False}
-            )
+            self._ledger.note({"budget": self._budget, "workers": self.slots, "finished": False})
             self._pool = pool_for(self._model, execution)
             opened.callback(self._pool.close)
             self._succeeded = sum(record.run.ok for record in self._ledger.records.values())
@@ -79,9 +78,10 @@ class Runner:
                 self._ledger.note({"finished": True})
 
     @property
-    def planned(self) -> Mapping[int, Inputs]:
+    def planned(self) -> list[Inputs]:
         """The inputs of all runs that have been made or planned, by number."""
-        return self._ledger.planned
+        planned = self._ledger.planned
+        return [planned[number] for number in takewhile(planned.__contains__, count())]
 
     @property
     def layout(self) -> Layout:

@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 import cloudpickle
 
 from cardiuq.runs.calls import Inputs, Outcome, RunError, StudyStopped, call
-from cardiuq.runs.processes import Supervisor, TimeLimitError, describe_exit, read_log
+from cardiuq.runs.processes import Supervisor, TimeLimitError, describe_exit, kill_tree, read_log
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from cardiuq.runs.worker import serve; serve()"
 GRACE_SECONDS = 2.0
@@ -36,7 +36,7 @@ class Worker:
         process = self._process or self._start()
         started = time.perf_counter()
         try:
-            with self._supervisor.timing(process):
+            with self._supervisor.timing(lambda: kill_tree(process)):
                 reply = _ask(process, inputs)
         except (RunError, TimeLimitError) as exception:
             reply = Outcome(duration=time.perf_counter() - started).fail(exception)

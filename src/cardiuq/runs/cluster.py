@@ -1,0 +1,90 @@
+"""Dask clients, for a scheduler that is running or for jobs in a SLURM or PBS queue."""
+
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from cardiuq.core.errors import InputError, import_extra
+
+CONNECT_SECONDS = 20
+# Dask serves some pages even without its dashboard, and they ask for no key.
+_PAGES = "127.0.0.1:0"
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Each job makes one run at a time. `options` go to dask-jobqueue as they are."""
+
+    system: Literal["slurm", "pbs"]
+    memory: str
+    walltime: str
+    cores: int = 1
+    queue: str | None = None
+    account: str | None = None
+    interface: str | None = None
+    setup: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@contextmanager
+def scheduler_client(address: str) -> Iterator[Any]:
+    distributed = import_extra("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Start it, or mend the address."
+        ) from error
+    with client:
+        yield client
+
+
+@contextmanager
+def queue_client(queue: Queue, jobs: int, shared_folder: Path) -> Iterator[Any]:
+    """Submit jobs, and cancel them afterwards. Every node must be able to read the folder."""
+    distributed = import_extra("distributed", "cluster")
+    # Whoever reaches a scheduler can run code as its user, so only holders of a fresh key may.
+    import_extra("cryptography", "cluster")
+    with (
+        tempfile.TemporaryDirectory(prefix=".cardiuq-keys-", dir=shared_folder) as keys,
+        _cluster(queue, Path(keys).absolute()) as cluster,
+    ):
+        try:
+            cluster.scale(jobs=jobs)
+            cluster.sync(cluster._correct_state)  # so that a refused job is reported, not awaited
+        except (OSError, RuntimeError) as error:
+            raise InputError(
+                f"The {queue.system.upper()} queue refused a job. Run the study where jobs can be "
+                f"submitted, and check the queue's settings.\n{error}"
+            ) from error
+        with distributed.Client(cluster, set_as_default=False) as client:
+            yield client
+
+
+def _cluster(queue: Queue, keys: Path) -> Any:
+    jobqueue = import_extra("dask_jobqueue", "cluster")
+    kind = jobqueue.SLURMCluster if queue.system == "slurm" else jobqueue.PBSCluster
+    names = "memory", "walltime", "cores", "queue", "account", "interface"
+    settings = {name: getattr(queue, name) for name in names} | {
+        "name": "cardiuq",
+        "processes": 1,
+        "job_script_prologue": list(queue.setup),
+        "security": True,
+        "shared_temp_directory": str(keys),
+        "silence_logs": logging.CRITICAL,
+        **queue.options,
+    }
+    pages = {"dashboard": False, "dashboard_address": _PAGES}
+    settings["scheduler_options"] = pages | settings.get("scheduler_options", {})
+    settings["worker_extra_args"] = [
+        *("--nthreads", "1", "--no-dashboard", "--dashboard-address", _PAGES),
+        *settings.get("worker_extra_args", ()),
+    ]
+    try:
+        return kind(**settings)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"The queue's settings are unusable: {error}") from error

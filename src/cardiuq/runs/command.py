@@ -1,0 +1,144 @@
+"""Any program as a model, through templated arguments and input files."""
+
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from cardiuq.core.errors import InputError
+from cardiuq.core.files import PathLike
+from cardiuq.runs.calls import Inputs, match_parameters
+from cardiuq.runs.identity import FileContents
+from cardiuq.runs.placeholders import Filler
+from cardiuq.runs.program import HERE_VARIABLE, Launch, Program, Workspace
+from cardiuq.runs.readout import Readout, check_inside
+from cardiuq.runs.sources import is_script, named_by
+
+HERE = "{{here}}"
+_SHELL_OPERATORS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
+_SYSTEM_FOLDERS = ("/bin", "/usr/bin")
+
+
+class Command(Program):
+    """`{{name}}` in the command or a template stands for a parameter, `{{here}}` for the folder.
+
+    A template is filled in and written into the run's folder, less any ending ".template".
+    `inputs` names a JSON file there that receives all parameters. Of the files in the workspace
+    that the command names, a script is run where it is, and any other is copied.
+    """
+
+    def __init__(
+        self,
+        command: str | Sequence[str],
+        readout: Readout | None = None,
+        *,
+        templates: Sequence[PathLike] = (),
+        inputs: str | None = None,
+        shell: bool = False,
+        workspace: Workspace | None = None,
+    ) -> None:
+        readout, workspace = readout or Readout(), workspace or Workspace()
+        self._given, self._inputs, self._shell = command, inputs, shell
+        if inputs is not None:
+            check_inside(inputs)
+        paths = [workspace.find(template) for template in templates]
+        self._templates = {_filled_name(path, workspace): _read_template(path) for path in paths}
+        words = _words(command, shell)
+        own = {*readout.files, *self._templates, inputs}
+        named = {word: _named_path(word, workspace) for word in words if word not in own}
+        files = {word: path for word, path in named.items() if os.path.isfile(path)}  # noqa: PTH113
+        scripts = {word: path for word, path in files.items() if is_script(path)}
+        self._arguments = [str(scripts.get(word, word)) for word in words]
+        if HERE not in words[0]:
+            self._arguments[0] = workspace.program(words[0])
+        in_place = {word for word in named if HERE in word or Path(word).is_absolute()}
+        self._data = [FileContents(named[word]) for word in sorted(in_place - {words[0]})]
+        staying = in_place if shell else {*in_place, *scripts, words[0]}
+        copied = [path for word, path in files.items() if word not in staying]
+        sources = [file for path in scripts.values() for file in named_by(path, [path.parent])]
+        if not scripts:  # an interpreter's update doesn't change the model
+            sources += _own_program(self._arguments[0].replace(HERE, str(workspace.folder)))
+        super().__init__(readout, workspace, sources, copied)
+
+    def definition(self) -> object:
+        return {
+            "arguments": self._given,
+            "templates": self._templates,
+            "inputs": self._inputs,
+            "shell": self._shell,
+            "data": self._data,
+        }
+
+    def launch(self, inputs: Inputs) -> Launch:
+        filler = Filler({"here": self.workspace.folder, **inputs})
+        texts = {name: filler.fill(text) for name, text in self._templates.items()}
+        if self._shell:
+            # Through a variable, the folder's name is never read as code, even between quotes.
+            line = str(self._given).replace(HERE, f'"${HERE_VARIABLE}"')
+            arguments = ["/bin/sh", "-c", filler.fill(line, shlex.quote)]
+        else:
+            arguments = [filler.fill(argument) for argument in self._arguments]
+        used = filler.met - ({"here"} - set(inputs))
+        if self._inputs is not None:
+            texts[self._inputs] = json.dumps(dict(inputs), indent=1, default=float)
+            used |= set(inputs)
+        match_parameters(inputs, used, "Write it as {{name}} in the command or a template.")
+        return Launch(arguments, texts)
+
+
+def scirun(
+    script: PathLike, readout: Readout, program: str = "SCIRun", workspace: Workspace | None = None
+) -> Command:
+    """SCIRun 5, without its GUI, on a Python script that is a template."""
+    workspace = workspace or Workspace()
+    if not readout.files:
+        raise InputError(
+            "Name the file that the network writes: SCIRun can end with status 0 after a failure."
+        )
+    arguments = [program, "-x", "-0", "-S", _filled_name(workspace.find(script), workspace)]
+    return Command(arguments, readout, templates=[script], workspace=workspace)
+
+
+def _words(command: str | Sequence[str], shell: bool) -> list[str]:
+    if shell and not isinstance(command, str):
+        raise InputError("For a shell, give the command as one string.")
+    try:
+        words = _split(command, shell) if isinstance(command, str) else list(map(str, command))
+    except ValueError as error:
+        raise InputError(f"Cannot split the command into words: {error}. Give a list.") from None
+    if not words or not words[0]:
+        raise InputError("The command is empty. Name a program.")
+    if isinstance(command, str) and not shell and (found := _SHELL_OPERATORS & set(words)):
+        raise InputError(f"{min(found)!r} in a command needs a shell. Set shell = true.")
+    return words
+
+
+def _split(command: str, shell: bool) -> list[str]:
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if shell:
+        words.whitespace += ";|&<>()"
+    if os.name == "nt":
+        words.escape = ""
+    return list(words)
+
+
+def _named_path(word: str, workspace: Workspace) -> Path:
+    return Path(workspace.folder, word.replace(HERE, str(workspace.folder)))
+
+
+def _own_program(program: str) -> list[Path]:
+    found = shutil.which(program)
+    return [Path(found)] if found and str(Path(found).parent) not in _SYSTEM_FOLDERS else []
+
+
+def _filled_name(template: Path, workspace: Workspace) -> str:
+    return workspace.name_in_run(template).removesuffix(".template")
+
+
+def _read_template(path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"The template {path} is a folder. Give a text file.")
+    return path.read_bytes().decode(errors="surrogateescape")

@@ -1,0 +1,134 @@
+"""Reading a simulator's outputs, and labelling them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.io.arrays import parse_arrays, read_arrays
+from cardiuq.io.contents import UNNAMED
+from cardiuq.runs.calls import RunError
+
+Arrays = dict[str, Floats]
+TIME = "time"
+
+
+@dataclass(frozen=True)
+class Readout:
+    """Where a simulator leaves its outputs, and what they are.
+
+    files: in the run's folder. With none, standard output is read.
+    pattern: a regular expression whose named groups pick numbers out of that text.
+    variables: the outputs to keep; by default all.
+    dims: each output's axes. An output with an axis's name holds that axis's labels.
+    units: each output's unit.
+    """
+
+    files: Sequence[str] = ()
+    pattern: str | None = None
+    variables: Sequence[str] = ()
+    dims: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.files, str):
+            object.__setattr__(self, "files", (self.files,))
+        for name in self.files:
+            check_inside(name)
+        try:
+            if self.pattern is not None and not re.compile(self.pattern).groupindex:
+                raise re.error("it has no named group")
+        except re.error as error:
+            raise InputError(
+                f"The pattern is unusable: {error}. Give one such as 'QRS = (?P<qrs>\\S+)'."
+            ) from None
+
+    def read(self, folder: Path, printed: Path) -> Any:
+        for name in self.files:
+            if not (folder / name).is_file():
+                raise RunError(f"The simulator ended with status 0, but did not write {name}.")
+        paths = [folder / name for name in self.files]
+        if self.pattern is not None:
+            text = "\n".join(path.read_text(errors="replace") for path in paths or [printed])
+            return self.label(_matched(self.pattern, text))
+        if paths:
+            return self.label(_merged(paths))
+        if not (text := printed.read_text(errors="replace")).strip():
+            raise RunError("The simulator printed nothing. If it writes a file, name that file.")
+        return self.label(parse_arrays(text, "The simulator's standard output"))
+
+    def label(self, arrays: Arrays) -> Any:
+        """What a model returns: a dict, or an array if the numbers have no name."""
+        if not arrays:
+            raise RunError("The simulator's output holds no numbers.")
+        for name in (*self.variables, *self.dims, *self.units):
+            if name not in arrays:
+                raise RunError(str(unknown_name("output", name, arrays)))
+        dims = {name: self._axes(name, arrays) for name in self.variables or arrays}
+        axes = {dim for names in dims.values() for dim in names}
+        outputs = {n: self._labelled(n, dims[n], arrays) for n in dims if n not in axes}
+        return outputs[UNNAMED] if list(outputs) == [UNNAMED] else outputs
+
+    def _axes(self, name: str, arrays: Arrays) -> Sequence[str]:
+        if name in self.dims:
+            return self.dims[name]
+        shape, time = arrays[name].shape, arrays.get(TIME, np.empty(()))
+        if name == TIME or time.ndim != 1 or shape.count(time.size) != 1:
+            return ()
+        return [TIME if n == time.size else f"{name}_dim_{i}" for i, n in enumerate(shape)]
+
+    def _labelled(self, name: str, dims: Sequence[str], arrays: Arrays) -> Any:
+        values = arrays[name]
+        if not dims and name not in self.units:
+            return values
+        dims = dims or [f"{name}_dim_{i}" for i in range(values.ndim)]
+        coords = {dim: (dim, arrays[dim], self._attrs(dim)) for dim in dims if dim in arrays}
+        try:
+            return xr.DataArray(values, coords, dims, attrs=self._attrs(name))
+        except ValueError:
+            raise RunError(
+                f"The output {name!r} has the shape {values.shape}, which doesn't fit the axes "
+                f"{list(dims)} or their labels."
+            ) from None
+
+    def _attrs(self, name: str) -> dict[str, str]:
+        return {"units": self.units[name]} if name in self.units else {}
+
+
+def check_inside(name: str) -> None:
+    """Runs that shared a file could read each other's results."""
+    if PurePath(name).anchor or ".." in PurePath(name).parts or not PurePath(name).name:
+        raise InputError(f"{name!r} is not in the run's own folder. Give a name such as out.csv.")
+
+
+def _merged(paths: Sequence[Path]) -> Arrays:
+    merged: Arrays = {}
+    for path in paths:
+        for name, values in read_arrays(path).items():
+            key = path.stem if name == UNNAMED and len(paths) > 1 else name
+            if key in merged and not (key == TIME and np.array_equal(merged[key], values)):
+                key = f"{path.stem}.{key}"
+            merged[key] = values
+    return merged
+
+
+def _matched(pattern: str, text: str) -> Arrays:
+    """Each group's last match, since solvers print their way towards the result."""
+    found: dict[str, str] = {}
+    for match in re.finditer(pattern, text, re.MULTILINE):
+        found |= {name: word for name, word in match.groupdict().items() if word is not None}
+    arrays = {}
+    for name in re.compile(pattern).groupindex:
+        if name not in found:
+            raise RunError(f"The pattern finds no {name!r} in the simulator's output.")
+        try:
+            arrays[name] = np.array(float(re.sub("[dD]", "e", found[name])))  # Fortran's 1.5D+00
+        except ValueError:
+            raise RunError(f"The pattern finds {found[name]!r:.60} for {name!r}.") from None
+    return arrays
