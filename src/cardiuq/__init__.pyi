@@ -1,5 +1,6 @@
 from . import models as models
 from .calibration.verbs import calibrate as calibrate
+from .calibration.verbs import calibrate_cohort as calibrate_cohort
 from .calibration.verbs import train as train
 from .core.errors import InputError as InputError
 from .core.verdict import Verdict as Verdict

@@ -1,0 +1,149 @@
+"""One patient, from the targets to the result."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from cardiuq.calibration import verdicts
+from cardiuq.calibration.agent import agent
+from cardiuq.calibration.calibration import Calibration
+from cardiuq.calibration.goal import Goal, to_json
+from cardiuq.calibration.identifiability import Identifiability, identify
+from cardiuq.calibration.posterior import Posterior, infer
+from cardiuq.calibration.problem import Options, Patient, Problem
+from cardiuq.calibration.search import Search
+from cardiuq.calibration.simplex import simplex
+from cardiuq.calibration.space import Space
+from cardiuq.calibration.training import Training
+from cardiuq.calibration.trust_region import trust_region
+from cardiuq.core.verdict import Verdict
+from cardiuq.runs.runner import Execution, Runner
+
+# Each method, and its default budget for each parameter. The simplex ends by its own count.
+_METHODS = {"trust-region": (trust_region, 50), "agent": (agent, 100), "simplex": (simplex, 1000)}
+# A closest fit that noise would cause less often than this gets no posterior.
+_IMPLAUSIBLE = 1e-4
+
+
+def fit_patient(
+    problem: Problem, patient: Patient, options: Options, execution: Execution
+) -> Calibration:
+    targets, training = problem.admit(patient), problem.training
+    space, rng = Space(problem.parameters, patient.known), np.random.default_rng(options.seed)
+    method, runs_per_parameter = _METHODS[options.method]
+    budget = options.budget or runs_per_parameter * space.size
+    settings = {**problem.to_json(), "targets": to_json(targets), "known": dict(patient.known)}
+    settings |= asdict(options) | {"budget": None}
+    identity = {**settings, "training": training and training.kernel.to_json()}
+    with Runner(problem.model, identity, execution, budget) as runner:
+
+        def goal() -> Goal:
+            return problem.goal(
+                training.layout if training else problem.layout(runner.layout), targets
+            )
+
+        search = Search(runner, space, goal, budget)
+        search.follow(lambda search: method(search, training, rng))
+        runs_to_fit, posterior = len(search.trials), None
+        findings = [*verdicts.on_coverage(search, training)] if training else []
+        if options.samples and _is_plausible(search):
+            if training and not _applies(training, search):
+                training = None
+                findings += [] if space.beyond_ranges() else [(False, _SURPRISE)]
+            posterior = infer(search, training, options.samples, options.refine, rng)
+            findings += verdicts.on_posterior(search, posterior)
+    found = identify(space, posterior) if posterior else None
+    findings[:0] = [*verdicts.on_search(search), *verdicts.on_identifiability(space, found)]
+    units = problem.units(search.goal.layout)
+    info = {**settings, "budget": budget, "units": units, "layout": search.goal.layout.to_json()}
+    info["fit"] = {
+        "inputs": search.best.inputs,
+        "combinations": found.combinations if found else [],
+    }
+    groups = {
+        "runs": _runs(search),
+        **_samples(space, posterior, units),
+        **_traces(problem, search),
+    }
+    return Calibration(
+        _data(search, found, runs_to_fit), verdict_of(findings, problem), info, groups
+    )
+
+
+def verdict_of(findings: list[tuple[bool, str]], problem: Problem) -> Verdict:
+    notes = [text for serious, text in findings if not serious]
+    problems = [text for serious, text in findings if serious]
+    return Verdict.of(problems, [*notes, *getattr(problem.model, "notes", ())])
+
+
+_SURPRISE = (
+    "The true runs differ from the trained emulator by far more than its usual error, so the "
+    "intervals do not use it. If the model has changed, train again."
+)
+
+
+def _applies(training: Training, search: Search) -> bool:
+    """Whether the emulator describes the model that was just run, near the fit."""
+    goal, best = search.goal, search.best
+    surprise = goal.wrap(training.guess(search.space, goal)(best.point[None]) - best.misfit)
+    allowed = np.maximum(20 * training.errors / goal.tolerances, 1)[goal.measured]
+    return not search.space.beyond_ranges() and bool((np.abs(surprise) <= allowed).all())
+
+
+def _is_plausible(search: Search) -> bool:
+    scores = search.best.misfit / search.goal.noise_in_tolerances
+    return search.best.fits or special.chdtrc(len(scores), scores @ scores) > _IMPLAUSIBLE
+
+
+def _data(search: Search, found: Identifiability | None, runs_to_fit: int) -> xr.Dataset:
+    space, goal, best = search.space, search.goal, search.best
+    names = space.parameters.names
+    remaining, misfit = np.full(len(names), np.nan), np.full(len(goal.targets), np.nan)
+    misfit[goal.measured] = best.misfit
+    if found:
+        remaining[space.free] = found.remaining
+    variables: dict[str, Any] = {
+        "success": best.fits,
+        "n_runs": len(search.trials),
+        "runs_to_fit": runs_to_fit,
+        "estimate": ("parameter", [best.inputs[name] for name in names]),
+        "remaining": ("parameter", remaining),
+        "target": ("measurement", goal.targets),
+        "fitted": ("measurement", best.outputs),
+        "misfit": ("measurement", misfit),
+        "tolerance": ("measurement", goal.tolerances),
+    }
+    return xr.Dataset(variables, {"parameter": list(names), "measurement": goal.labels})
+
+
+def _runs(search: Search) -> xr.Dataset:
+    trials, names = search.trials, search.space.parameters.names
+    variables = {
+        "inputs": (("run", "parameter"), [[t.inputs[name] for name in names] for t in trials]),
+        "largest_misfit": ("run", [np.nan if t.error else np.abs(t.misfit).max() for t in trials]),
+    }
+    return xr.Dataset(variables, {"parameter": list(names)})
+
+
+def _samples(
+    space: Space, posterior: Posterior | None, units: dict[str, str]
+) -> dict[str, xr.Dataset]:
+    """Fixed and known inputs are constant columns, so that a propagation passes them on."""
+    if posterior is None:
+        return {}
+    columns = {**space.parameters.fixed, **space.known}
+    columns = dict(zip(space.names, space.values(posterior.points).T, strict=True)) | columns
+    ones = np.ones(len(posterior.points))
+    variables = {
+        name: ("sample", ones * values, {"units": units[name]} if name in units else {})
+        for name, values in columns.items()
+    }
+    return {"samples": xr.Dataset(variables)}
+
+
+def _traces(problem: Problem, search: Search) -> dict[str, xr.Dataset]:
+    traces = getattr(problem.model, "traces", None)
+    return {"traces": traces(**search.best.inputs)} if traces else {}

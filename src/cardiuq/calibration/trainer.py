@@ -1,0 +1,90 @@
+"""Running a model over its whole range, and learning from the runs."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.stats import qmc
+
+from cardiuq import models
+from cardiuq.calibration import policy, verdicts
+from cardiuq.calibration.calibrator import Calibrator
+from cardiuq.calibration.emulator import Emulator
+from cardiuq.calibration.fitting import verdict_of
+from cardiuq.calibration.goal import Goal, select
+from cardiuq.calibration.problem import Options, Problem
+from cardiuq.calibration.space import Space
+from cardiuq.calibration.training import Training
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError
+from cardiuq.core.outputs import Model
+from cardiuq.runs.runner import Execution, Run, Runner
+
+RUNS_PER_PARAMETER, AGENT_RUNS_PER_PARAMETER = 50, 5000
+
+
+def train_calibrator(problem: Problem, options: Options, execution: Execution) -> Calibrator:
+    space, is_agent = Space(problem.parameters), options.method == "agent"
+    budget = options.budget or space.size * (
+        AGENT_RUNS_PER_PARAMETER if is_agent else RUNS_PER_PARAMETER
+    )
+    least = policy.EPISODE if is_agent else space.size + 2
+    if budget < least:
+        raise InputError(f"This training needs a budget of at least {least} runs, not {budget}.")
+    design = partial(policy.explore if is_agent else _sobol, space.size, budget)
+    identity = {"parameters": problem.parameters.to_json(), "seed": options.seed, "agent": is_agent}
+    with Runner(problem.model, identity, execution, budget) as runner:
+        inputs = [space.inputs(row) for row in space.values(design(options.seed))]
+        # Mistakes in the tolerances show after the first runs, and not after the last.
+        runs = runner.evaluate(inputs[: max(execution.parallel, 10)])
+        goal = problem.goal(problem.layout(runner.layout), {})
+        _require_few_measurements(goal, is_agent)
+        runs += runner.evaluate(inputs[len(runs) :])
+        outputs = np.full((len(runs), goal.layout.size), np.nan)
+        for row, run in zip(outputs, runs, strict=True):
+            if run.values is not None:
+                row[:] = select(run.values, runner.layout, goal.layout)
+    training = _learn(space, goal, runs, outputs)
+    if is_agent:
+        scaled = outputs / goal.tolerances, goal.periods / goal.tolerances
+        learnt = policy.learn_policy(training.points, *scaled, np.random.default_rng(options.seed))
+        training = replace(training, policy=learnt)
+    data, info = training.to_data(space)
+    data["tolerance"] = "measurement", goal.tolerances
+    info |= problem.resolved(goal).to_json() | {"units": problem.units(goal.layout)}
+    info |= {"method": options.method, "seed": options.seed, "builtin": _builtin(problem.model)}
+    errors = [run.error for run in runs if not run.ok]
+    verdict = verdict_of([*verdicts.on_training(training, goal.tolerances, errors)], problem)
+    calibrator = Calibrator(data, verdict, info, model=problem.model)
+    vars(calibrator)["training"] = training
+    return calibrator
+
+
+def _sobol(size: int, count: int, seed: int) -> Floats:
+    """The first points of a sequence, so that a larger budget extends a stored training."""
+    return qmc.Sobol(size, rng=seed).random_base2((count - 1).bit_length())[:count]
+
+
+def _require_few_measurements(goal: Goal, is_agent: bool) -> None:
+    if is_agent and goal.layout.size > policy.MOST_MEASUREMENTS:
+        raise InputError(
+            f"The agent takes at most {policy.MOST_MEASUREMENTS} measured values, not "
+            f"{goal.layout.size}. Use the default method."
+        )
+
+
+def _learn(space: Space, goal: Goal, runs: list[Run], outputs: Floats) -> Training:
+    points = space.points(np.array([space.values_of(run.inputs) for run in runs]))
+    ran = np.array([run.ok for run in runs])
+    if ran.sum() < space.size + 2:
+        raise InputError(
+            f"Only {ran.sum()} of {len(runs)} training runs succeeded. Narrow the ranges, or raise "
+            f"the budget. The first failure said: {runs[ran.argmin()].error}"
+        )
+    emulator = Emulator.learn(points[ran], outputs[ran], goal.tolerances, goal.periods)
+    return Training(goal.layout, points, outputs, emulator.kernel, emulator.features)
+
+
+def _builtin(model: Model) -> str | None:
+    name = getattr(model, "__name__", None)
+    return name if name in models.__all__ and getattr(models, str(name)) is model else None

@@ -1,0 +1,166 @@
+"""What a training or a fit shows, and what to do about it, in plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cardiuq.calibration.goal import SLACK, labels
+from cardiuq.calibration.identifiability import DETERMINED, Identifiability
+from cardiuq.calibration.posterior import COARSE, FINE, Posterior
+from cardiuq.calibration.search import Search
+from cardiuq.calibration.space import Space
+from cardiuq.calibration.training import Training
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import listing
+
+# Each function here yields sentences, and with each whether it is a problem or only a note.
+Findings = Iterator[tuple[bool, str]]
+MOST_NAMED = 8
+
+
+def on_training(training: Training, tolerances: Floats, errors: list[str]) -> Findings:
+    shares = training.errors / tolerances
+    worst, count = int(shares.argmax()), len(training.points)
+    accuracy = (
+        f"On runs that it has not seen, the emulator errs most in {labels(training.layout)[worst]}: "
+        f"by {shares[worst]:.2g} tolerances (root mean square)."
+    )
+    remedy = " Fits will need more runs, and intervals will be wide. Train with a larger budget."
+    yield bool(shares[worst] > 1), accuracy + remedy * bool(shares[worst] > 1)
+    if errors:
+        yield (
+            False,
+            (
+                f"{len(errors)} of {count} training runs failed, and fits avoid the regions where most "
+                f"did. The first said: {errors[0]}"
+            ),
+        )
+
+
+def on_search(search: Search) -> Findings:
+    goal, best, count = search.goal, search.best, len(search.trials)
+    if not best.fits:
+        yield True, _cannot_fit(search)
+    if missing := [goal.labels[i] for i in np.flatnonzero(~goal.measured)]:
+        yield (
+            False,
+            (
+                f"There is no measurement of {listing(missing, MOST_NAMED)}. The fit uses the others, "
+                "and its intervals are wider for it."
+            ),
+        )
+    if errors := [trial.error for trial in search.trials if trial.error]:
+        yield False, f"{len(errors)} of {count} runs failed. The first said: {errors[0]}"
+
+
+def _cannot_fit(search: Search) -> str:
+    goal, best, space = search.goal, search.best, search.space
+    rows, sizes = np.flatnonzero(goal.measured), np.abs(best.misfit)
+    missed = [
+        f"{goal.labels[row]} = {best.outputs[row]:.4g} for a target of {goal.targets[row]:.4g} "
+        f"± {goal.tolerances[row]:.3g}"
+        for row in rows[np.argsort(-sizes)[: (sizes > SLACK).sum()]]
+    ]
+    ends = [
+        f"{name} at its {'upper' if at > 0.5 else 'lower'} limit"
+        for name, at in zip(space.names, best.point, strict=True)
+        if abs(at - 0.5) > 0.495
+    ]
+    cause = "These targets conflict" if len(missed) > 1 else "This target is out of reach"
+    remedy = "Check the measurements, or widen the ranges or the tolerances."
+    if not search.left:
+        cause += " as far as the search has seen"
+        remedy += " The budget is spent, and a larger one may find a fit."
+    return (
+        f"Cannot fit the targets in {len(search.trials)} runs. {cause}: the closest fit has "
+        f"{listing(missed, MOST_NAMED)}{f', with {listing(ends)}' if ends else ''}. {remedy}"
+    )
+
+
+def on_coverage(search: Search, training: Training) -> Findings:
+    """Whether the training has seen anything like this patient, and this model."""
+    goal, (low, high) = search.goal, training.ranges
+    beyond = np.maximum(low - goal.targets, goal.targets - high) / goal.tolerances
+    rows = np.flatnonzero((beyond > 0) & np.isnan(goal.periods))
+    if len(rows):
+        outside = [
+            f"{goal.labels[i]} = {goal.targets[i]:.4g} (training: {low[i]:.4g} to {high[i]:.4g})"
+            for i in rows
+        ]
+        far = bool(beyond[rows].max() > 1)
+        remedy = (
+            "No estimate from them is confident. Check their units, or train on wider ranges."
+            if far
+            else "They are within a tolerance of it."
+        )
+        yield (
+            far,
+            (
+                "Measurements lie outside the range of the training runs: "
+                f"{listing(outside, MOST_NAMED)}. {remedy}"
+            ),
+        )
+    if untrained := search.space.beyond_ranges():
+        yield (
+            False,
+            (
+                f"The training did not cover this value of {listing(untrained)}, so it only guided the "
+                "search. Give that a range in training, for fewer runs and sharper intervals."
+            ),
+        )
+
+
+def on_posterior(search: Search, posterior: Posterior | None) -> Findings:
+    if posterior is None:
+        yield True, "The budget left too few runs for a posterior. Raise it, or set samples=0."
+        return
+    if posterior.error > FINE:
+        remedy = "refine=True" if posterior.error <= COARSE else "refine=True with a larger budget"
+        yield (
+            posterior.error > COARSE,
+            (
+                f"The intervals are wider than the data require: the emulator behind them errs by up "
+                f"to {posterior.error:.2g} times the noise, which they include. More training, or "
+                f"{remedy}, narrows them."
+            ),
+        )
+    if posterior.is_local:
+        yield (
+            False,
+            (
+                f"The intervals rest on {len(search.finished)} runs for this patient alone, so a "
+                "separate solution far from them could be missed. Training covers the whole range."
+            ),
+        )
+
+
+def on_identifiability(space: Space, found: Identifiability | None) -> Findings:
+    if found is None:
+        return
+    if found.tangled:
+        names, how = listing(found.tangled), "" if found.is_blind else " at this noise"
+        finding = f"{names} are not separately identifiable{how}."
+        if len(found.tangled) == 1:
+            finding = f"{names} is not identifiable{how}: it hardly changes what was measured."
+        if found.combinations:
+            finding += f" Near the fit, the data determine {' and '.join(found.combinations)}."
+        yield (
+            found.is_blind,
+            (
+                f"{finding} Other values fit as well, so use the posterior rather than the fitted "
+                "values, fix a parameter, or add a measurement."
+            ),
+        )
+    if found.split:
+        yield (
+            True,
+            (
+                f"Separate values of {listing(found.split)} fit equally well, so the solution is not "
+                "uniquely identifiable. Narrow the ranges to one of them, or add a measurement."
+            ),
+        )
+    shares = dict(zip(space.names, found.remaining, strict=True))
+    for wanted, opening in ((True, "The data determine"), (False, "The data say little about")):
+        named = [f"{n} ({s:.0%})" for n, s in shares.items() if (s < DETERMINED) == wanted]
+        if named:
+            yield False, f"{opening} {listing(named)}, with that share of the prior's spread left."
