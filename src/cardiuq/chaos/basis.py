@@ -19,6 +19,11 @@ class Basis:
     def __len__(self) -> int:
         return len(self.terms)
 
+    @property
+    def highest(self) -> Integers:
+        """The highest degree that each variable allows."""
+        return np.array([variable.degree for variable in self.variables])
+
     def __call__(self, points: Floats) -> Floats:
         """The value of each term (columns) at each point (rows)."""
         degrees, rows = self._factors

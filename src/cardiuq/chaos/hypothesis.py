@@ -37,6 +37,14 @@ class Hypothesis:
             hypothesis = replace(hypothesis, basis=Basis(variables, hypothesis._grown(0)))
         return hypothesis
 
+    def is_like(self, other: "Hypothesis") -> bool:
+        return self.warping == other.warping and self.basis.variables == other.basis.variables
+
+    def taught_by(self, other: "Hypothesis") -> "Hypothesis":
+        """With the terms and the prior that another has learned."""
+        terms = other.basis.terms[(other.basis.terms <= self.basis.highest).all(axis=1)]
+        return replace(other, basis=Basis(self.basis.variables, terms), warping=self.warping)
+
     @cached_property
     def variances(self) -> Floats:
         return normalised(self.spectrum.log_variances(self.basis.terms))
@@ -56,7 +64,7 @@ class Hypothesis:
         return Hypothesis(basis, points, self.warping, warp, spectrum, weights[-1], cost)
 
     def _grown(self, runs: int) -> Integers:
-        highest = np.array([variable.degree for variable in self.basis.variables])
+        highest = self.basis.highest
         count = min(200 + 4 * max(runs, len(highest)), _MOST_TERMS)
         return self.spectrum.grown(self.basis.terms, highest, count)
 
@@ -67,6 +75,18 @@ class Hypothesis:
         coefficients = self.posterior.coefficients(centred)
         coefficients[0] += warped.mean(axis=0)
         return coefficients, self.posterior.squared_scales(centred)
+
+    def left_out(self, outputs: Floats) -> Floats:
+        """Each run's outputs as predicted from the others."""
+        warped = self.warp(outputs) if self.warp else outputs
+        predicted = warped - self.posterior.left_out_residuals(warped - warped.mean(axis=0))
+        return self.warp.inverse(predicted) if self.warp else predicted
+
+    def left_out_error(self, outputs: Floats) -> float:
+        """A sum of squares in which runs at the edges, where designs crowd, count less."""
+        linear = self.basis.terms.sum(axis=1) == 1
+        remoteness = 1 + np.square(self.posterior.matrix[:, linear]).mean(axis=1)
+        return float(np.square(outputs - self.left_out(outputs)).sum(axis=1) @ remoteness**-2)
 
     def predict(self, outputs: Floats, points: Floats) -> tuple[Floats, Floats]:
         """The mean and the variance of new runs at `points`, given the outputs of the old."""

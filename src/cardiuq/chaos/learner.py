@@ -14,7 +14,9 @@ from cardiuq.core.arrays import Floats, Integers
 from cardiuq.core.parameters import Parameters
 
 # A hypothesis this far behind the best, in log evidence, is given up.
-_HOPELESS = 20.0
+_HOPELESS = 15.0
+# The growth in runs after which hypotheses are tried anew.
+_REVIVAL = 1.6
 # Beyond this many runs the prior stays as it is, and only the coefficients learn.
 _MOST_RUNS_FOR_PRIOR = 1000
 
@@ -27,7 +29,8 @@ class Learner:
 
     def __init__(self, starts: list[Hypothesis], parameters: Parameters, owners: Integers) -> None:
         warpings: list[Warping] = ["none", "log", "free"] if len(owners) == 1 else ["none"]
-        self.hypotheses = [replace(h, warping=warping) for warping in warpings for h in starts]
+        self.starts = [replace(h, warping=warping) for warping in warpings for h in starts]
+        self.hypotheses, self._revived_at = self.starts, 0
         self.pool = joint_points(parameters, 512, np.random.default_rng(0))
         self.owners, self.independent = owners, parameters.independent
         self.outputs = np.empty((0, len(owners)))
@@ -42,9 +45,12 @@ class Learner:
 
     @property
     def overconfidence(self) -> float:
-        """The factor by which recent runs missed their predictions more than was expected."""
+        """The factor by which recent runs missed their predictions more than was expected.
+
+        It has a floor, since a prior that was learned from the runs flatters them.
+        """
         recent = self.surprises[-max(8, len(self.outputs) // 5) :]
-        return float(np.sqrt(max(1, np.mean(np.minimum(recent, 50))))) if recent else 2.0
+        return float(np.sqrt(max(2, np.mean(np.minimum(recent, 50))))) if recent else 2.0
 
     def observe(self, points: Floats, outputs: Floats) -> None:
         """Learn from all runs so far, of which those beyond the last call's are new."""
@@ -74,14 +80,27 @@ class Learner:
             return
         iterations = int(np.clip(3000 / runs, 8, 25))
         positive = components.min() > 0 or components.max() < 0
-        possible = [h for h in self.hypotheses if positive or h.warping != "log"]
+        possible = [h for h in self._contenders(runs) if positive or h.warping != "log"]
         learned = [
             h.learn(points, components, iterations)
-            for h in possible or [replace(self.best, warping="free")]
+            for h in possible or [replace(self.best, warping="none")]
         ]
-        learned.sort(key=lambda hypothesis: hypothesis.cost)
-        rivals = 6 if runs < 60 else 3 if runs < 120 else 2 if runs < 240 else 1
-        self.hypotheses = [h for h in learned[:rivals] if h.cost <= learned[0].cost + _HOPELESS]
+        self.hypotheses = _survivors(learned, components)
+
+    def _contenders(self, runs: int) -> list[Hypothesis]:
+        """Now and then, those given up get another chance, and the best a fresh start: few runs
+        can mislead, and a prior that has dismissed a term does not learn that it was wrong."""
+        lost = self.best.cost < np.inf and self.best.posterior.noise > 0.3
+        due = runs >= _REVIVAL * self._revived_at
+        if not (due or lost) or self.best.cost == np.inf:
+            self._revived_at = self._revived_at or runs
+            return self.hypotheses
+        fresh = [start for start in self.starts if start.is_like(self.best)]
+        if not due or runs > 200:
+            return self.hypotheses + fresh
+        self._revived_at = runs
+        absent = [start for start in self.starts if not any(map(start.is_like, self.hypotheses))]
+        return self.hypotheses + fresh + [start.taught_by(self.best) for start in absent]
 
     def _tail_factor(self) -> float:
         """The pool has no points far out in a tail, but the terms' own variances cover it."""
@@ -130,16 +149,28 @@ class Learner:
         squared_scale = column_energy(posterior.whitener @ centred, modes) / len(scores)
         errors = posterior.error_draws(ERROR_DRAWS, np.random.default_rng(0))
         scale, unexplained = self.overconfidence * np.sqrt(squared_scale), posterior.nugget
-        fitted, left_out = (
-            posterior.matrix @ coefficients,
-            warped - posterior.left_out_residuals(centred),
-        )
+        fitted = posterior.matrix @ coefficients
         if best.warp:
             unexplained *= float(
                 np.mean(best.warp.stretch(best.basis(self.pool) @ coefficients) ** 2)
             )
-            fitted, left_out = best.warp.inverse(fitted), best.warp.inverse(left_out)
+            fitted = best.warp.inverse(fitted)
         expansion = Expansion(
             best.basis, coefficients, modes, offset, errors, unexplained, scale, best.warp
         )
-        return Fit(expansion, scores, fitted, left_out)
+        return Fit(expansion, scores, fitted, best.left_out(scores))
+
+
+def _survivors(learned: list[Hypothesis], outputs: Floats) -> list[Hypothesis]:
+    """The best first. The more runs there are, the fewer rivals are worth their cost."""
+    ranked = sorted(learned, key=lambda hypothesis: hypothesis.cost)
+    ranked = [h for i, h in enumerate(ranked) if not any(map(h.is_like, ranked[:i]))]
+    plain = next((h for h in ranked if h.warp is None), None)
+    if plain and len(ranked) > 1:
+        # A warp wins evidence by stretching a plateau or a tail, so it must also predict better.
+        bar = plain.left_out_error(outputs)
+        ranked = [h for h in ranked if h.warp is None or h.left_out_error(outputs) <= bar]
+    runs = len(outputs)
+    rivals = 6 if runs < 40 else 3 if runs < 100 else 2 if runs < 200 else 1
+    kept = [h for h in ranked[:rivals] if h.cost <= ranked[0].cost + _HOPELESS]
+    return kept if plain is None or plain in kept or runs >= 200 else [*kept, plain]

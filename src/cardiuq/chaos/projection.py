@@ -21,7 +21,7 @@ def unwarped(expansion: Expansion) -> Expansion:
     if expansion.warp is None or expansion.coefficients is None:
         return expansion
     rng, variables = np.random.default_rng(0), expansion.basis.variables
-    highest = np.array([variable.degree for variable in variables])
+    highest = expansion.basis.highest
     terms, energies = expansion.basis.terms, expansion.coefficients[:, 0] ** 2
     for size in _SIZES:
         basis = Basis(variables, _likeliest(terms, energies, highest, size))

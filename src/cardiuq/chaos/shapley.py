@@ -22,7 +22,11 @@ def shapley_forms(expansion: Expansion, parameters: Parameters) -> tuple[Forms, 
     of those effects, which measures the error of the sampling."""
     rng = np.random.default_rng(0)
     width = len(expansion.basis) + len(expansion.modes)
-    count = 2**20 if parameters.samples is not None else 2 ** int(np.log2(2**25 / width))
+    count = (
+        2**17
+        if parameters.samples is not None
+        else 2 ** int(np.clip(np.log2(2**25 / width), 12, 16))
+    )
     points = joint_points(parameters, count, rng)
     scores = expansion.scores(points, with_errors=True)
     rank = scores.shape[1] - expansion.errors.shape[1]

@@ -121,11 +121,13 @@ class Statistics:
         )
         total = next(changes)
         unexplained = self.expansion.unexplained * squared
-        widened = np.maximum(variance + squared * self.forms.pure[0].mean() + unexplained, 1e-300)
+        unresolved = squared * self.forms.pure[0].mean() + unexplained
+        widened = np.maximum(variance + unresolved, 1e-300)
         drawn_sd = np.sqrt((variance + total + unexplained / 2).clip(0))
         sd = np.where(variance > 0, _root_mean_square(drawn_sd - np.sqrt(variance)), 0)
         drawn = [_root_mean_square(c - s * total) for c, s in zip(changes, shares, strict=True)]
-        return sd, np.hypot(np.reshape(drawn, shares.shape), unexplained / 2) / widened
+        # The draws trust the prior on whose the unresolved variance is, but it could be anyone's.
+        return sd, np.hypot(np.reshape(drawn, shares.shape), 0.4 * unresolved) / widened
 
 
 def _root_mean_square(draws: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """For any distribution, a standardised variable and the polynomials that are orthonormal in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -80,18 +80,29 @@ def variable_for(marginal: Marginal, degree: int = 6) -> Variable:
     return variable_on(marginal, "rank")
 
 
-def second_variable(first: Variable) -> Variable:
-    """Another scale on which models are often smoother, or `first` if there is none."""
-    low, high = first.marginal.support
-    if first.marginal.name == "norm":
-        return first
-    if first.scale == "score":
-        return first if first.marginal.name in _LOGNORMALS else variable_on(first.marginal, "rank")
-    if low > 0 and (first.marginal.discrete or high < np.inf):
-        return variable_on(first.marginal, "log")
-    bounded = first.marginal.discrete or np.isfinite(high - low)
-    second = first if bounded else variable_on(first.marginal, "score")
-    return second if second.degree >= 6 else first
+def scalings(marginals: Sequence[Marginal]) -> list[tuple[Variable, ...]]:
+    """Sets of variables to choose from. Power laws are smoother in logarithms, and a model that
+    levels off in an endless tail is smoother in the CDF."""
+    usual = tuple(variable_for(marginal) for marginal in marginals)
+    logarithmic = tuple(_logarithmic(variable) for variable in usual)
+    bounded = tuple(
+        v
+        if v.marginal.discrete or np.isfinite(v.marginal.support).all()
+        else variable_on(v.marginal, "rank")
+        for v in usual
+    )
+    return list(dict.fromkeys([usual, logarithmic, bounded]))
+
+
+def _logarithmic(usual: Variable) -> Variable:
+    marginal, (low, high) = usual.marginal, usual.marginal.support
+    if low > 0 and (marginal.discrete or high < np.inf):
+        return variable_on(marginal, "log")
+    # On a half line, the normal score is much like the logarithm.
+    if usual.scale == "linear" and not marginal.discrete and np.isfinite([low, high]).sum() == 1:
+        scored = variable_on(marginal, "score")
+        return scored if scored.degree >= 6 else usual
+    return usual
 
 
 def variable_on(marginal: Marginal, scale: Scale) -> Variable:

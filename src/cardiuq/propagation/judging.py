@@ -51,7 +51,7 @@ def _misses_concentrate(emulator: Emulator) -> bool:
         modes = part.fit.expansion.modes
         missed = (part.fit.observed - part.fit.left_out) @ modes[:, :: 1 + modes.shape[1] // 1000]
         squares = np.sort(np.square(missed).sum(axis=1))
-        if squares[-(1 + len(squares) // 10) :].sum() > 0.75 * squares.sum():
+        if squares[-(1 + len(squares) // 10) :].sum() > 0.65 * squares.sum():
             return True
     return False
 

@@ -11,7 +11,7 @@ from cardiuq.chaos.columns import Rows, Sketch, compress, narrowed
 from cardiuq.chaos.hypothesis import Hypothesis
 from cardiuq.chaos.learner import Learner
 from cardiuq.chaos.proposal import Planner, Request, propose
-from cardiuq.chaos.variables import second_variable, variable_for
+from cardiuq.chaos.variables import scalings
 from cardiuq.core.arrays import Floats
 from cardiuq.core.outputs import Layout
 from cardiuq.core.parameters import Parameters
@@ -27,11 +27,7 @@ _MOST_LEARNERS = 8
 class Surrogate:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
-        first = tuple(variable_for(marginal) for marginal in parameters.marginals)
-        second = tuple(second_variable(variable) for variable in first)
-        self.starts = [
-            Hypothesis.initial(variables) for variables in dict.fromkeys([first, second])
-        ]
+        self.starts = [Hypothesis.initial(scaling) for scaling in scalings(parameters.marginals)]
         self.learners: list[tuple[Learner, list[slice]]] = []
         self.history: list[tuple[int, float]] = []
         self._sketches: dict[int, tuple[Sketch, list[Floats]]] = {}

@@ -1,0 +1,23 @@
+"""The one rule by which every method's runs are counted."""
+
+SEEDS = 20
+ACCURACIES = (0.01, 0.001)
+SIZES = (10, 12, 15, 18, 21, 25, 30, 35, 40, 50, 60, 70, 80, 100, 120, 150, 180, 220, 260, 320, 400)  # fmt: skip
+
+
+def median_within(error, size, accuracy):
+    """Whether more than half of the seeds are within the accuracy. Stops once that is known."""
+    within = 0
+    for seed in range(SEEDS):
+        within += error(size, seed) <= accuracy
+        if within > SEEDS // 2 or seed + 1 - within >= SEEDS // 2:
+            break
+    return within > SEEDS // 2
+
+
+def runs_needed(error, sizes=SIZES):
+    """For each accuracy, the smallest size that reaches it, or None. `error` should be cached."""
+    return [
+        next((size for size in sizes if median_within(error, size, accuracy)), None)
+        for accuracy in ACCURACIES
+    ]
