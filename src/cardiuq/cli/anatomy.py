@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from cardiuq.geometry.phantom import Phantom
     from cardiuq.geometry.surface import Surface
     from cardiuq.geometry.torso import Torso
+    from cardiuq.signals.recording import Recording
 
 Point = tuple[float, float, float]
 _PHANTOM_ELECTRODES = {"vest": "vest", "12-lead": "ecg_electrodes"}
@@ -205,37 +206,43 @@ class RecordingSection(DataSection):
     window: tuple[float, float] | None = None
 
     def load(self, rows: int | None = None, dim: str = "node") -> "xr.DataArray":
-        """Signals by `dim` and time. The expected number of `rows` settles how they are stored."""
-        signals = self._of_phantom() if self.phantom else self._read(rows)
-        signals = signals.rename({signals.dims[0]: dim})
-        if self.window is None:
-            return signals
-        time, (start, end) = signals["time"].values, self.window
-        inside = (start <= time) & (time < end)
-        if not inside.any():
-            raise InputError(
-                f"The window from {start:g} to {end:g} ms holds none of the recording, which runs "
-                f"from {time[0]:g} to {time[-1]:g} ms. Change it in [recording]."
-            )
-        return signals.isel(time=inside)
+        """Potentials by `dim` and time, which counts from the start of the whole recording."""
+        signals = self._whole(rows, needs=("rate", "units")).to_xarray()
+        signals = signals.isel(time=self._inside(signals["time"].values))
+        return signals if dim == "lead" else signals.drop_vars("lead").rename(lead=dim)
 
-    def _of_phantom(self) -> "xr.DataArray":
-        return phantom().beat(rate=self.rate or 1000)["potentials"]
+    def read(self, rows: int | None = None, needs: tuple[str, ...] = ("rate", "units")) -> "Recording":
+        """The window, with its leads' names and marks. `rows` settles how signals are stored."""
+        recording = self._whole(rows, needs)
+        inside = self._inside(recording.time)
+        return recording.window(inside.start, inside.stop)
 
-    def _read(self, rows: int | None) -> "xr.DataArray":
+    def _whole(self, rows: int | None, needs: tuple[str, ...]) -> "Recording":
         from cardiuq.io.recordings import read_recording
+        from cardiuq.signals.recording import Recording
 
-        assert self.file
+        if self.file is None:
+            rate = self.rate or 1000
+            return Recording(phantom().beat(rate=rate)["potentials"].values, rate, "mV")
         recording = read_recording(
             self.file, self.variable, rate=self.rate, units=self.units, leads=rows
         )
-        for key, value, example in (
-            ("rate", recording.rate, 1000),
-            ("units", recording.unit, '"mV"'),
-        ):
-            if value is None:
+        stated = {"rate": (recording.rate, "1000"), "units": (recording.unit, '"mV"')}
+        for key in needs:
+            if stated[key][0] is None:
                 raise InputError(
-                    f"{self.file} doesn't state its {key}. "
-                    f"Add a line such as {key} = {example} to [recording]."
+                    f"{self.file} doesn't state its {key}. Add a line such as "
+                    f"{key} = {stated[key][1]} where the study file names it."
                 )
-        return recording.to_xarray()
+        return recording
+
+    def _inside(self, time: np.ndarray) -> slice:
+        if self.window is None:
+            return slice(0, len(time))
+        first, after = np.searchsorted(time, self.window).tolist()
+        if first >= after:
+            raise InputError(
+                f"The window from {self.window[0]:g} to {self.window[1]:g} ms holds none of the "
+                f"recording, which runs from 0 to {time[-1]:g} ms. Change `window`."
+            )
+        return slice(first, after)

@@ -48,7 +48,7 @@ class File(StudyFile):
 
     def check(self) -> list[str]:
         inputs = self._inputs()
-        rows, samples = inputs["signals"].shape
+        rows, samples = inputs["signals"].signals.shape
         return [
             f"{rows} source signals of {samples} samples.",
             f"{len(inputs['torso'].electrodes)} electrodes.",
@@ -65,14 +65,17 @@ class File(StudyFile):
         body = self.model.volume or self.torso
         assert body
         torso = self.model.volume.load_volume_torso() if self.model.volume else body.load()
-        leads = 12 if body.reference == "12-lead" else len(torso.electrodes)
-        return {
-            "source": source,
-            "torso": torso,
-            "signals": self.recording.load(rows),
-            "reference": body.reference_lead,
-            "measured": self.measured.load(leads, "lead") if self.measured else None,
-        }
+        signals = self.recording.read(rows, ("rate",) if self.model.dipoles else ("rate", "units"))
+        inputs = {"source": source, "torso": torso, "signals": signals}
+        if self.measured:
+            leads = 12 if str(body.reference).lower() == "12-lead" else len(torso.electrodes)
+            inputs["measured"] = measured = self.measured.read(leads)
+            if measured.rate != signals.rate:
+                raise InputError(
+                    f"{self.path}: [measured] is at {measured.rate:g} Hz, but [recording] at "
+                    f"{signals.rate:g} Hz. Resample one of them."
+                )
+        return inputs | {"reference": body.reference_lead}
 
     def _source(self) -> tuple[Any, int]:
         """The source, and how many signals it takes."""

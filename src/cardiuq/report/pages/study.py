@@ -39,7 +39,7 @@ def _size_facts(finding: Finding) -> dict[str, str]:
         typical, largest = finding.pooled.std, finding.std.max()
         return {"Typical sd": finding.amount(typical), "Largest sd": finding.amount(largest)}
     return {
-        "Mean": finding.amount(finding.centre, finding.digits),
+        "Mean": finding.amount(finding.centre),
         "sd": finding.amount(finding.std),
     }
 

@@ -9,7 +9,7 @@ from cardiuq.report.propagation.findings import Finding
 
 
 def convergence(study: Study) -> list[Block]:
-    history = study.history[(study.history["error"] > 0) & np.isfinite(study.history["error"])]
+    history = study.history.astype(float).query("0 < error < inf")
     if len(history) < 2:
         return []
     runs = history["runs"].to_numpy()
@@ -17,7 +17,7 @@ def convergence(study: Study) -> list[Block]:
     if tolerance := study.info.get("tolerance"):
         series.append(line(runs[[0, -1]], [tolerance] * 2, "tolerance", 1, "dash"))
     caption = "The emulator's root mean square error over the output's sd, as runs were added."
-    layout = {"yaxis": {"type": "log", "exponentformat": "power"}}
+    layout = {"yaxis": {"type": "log", "tickformat": "~g"}}
     return [Figure(series, "runs", "relative error", "Convergence", caption, layout=layout)]
 
 

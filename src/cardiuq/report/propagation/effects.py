@@ -13,7 +13,7 @@ _MOST_PAIRS = 8
 
 
 def effect_sections(finding: Finding) -> list[Section]:
-    if finding.ranking is None:
+    if finding.ranking is None or finding.screened:
         return []
     return [
         Section("Main effects", *_main_effects(finding)),

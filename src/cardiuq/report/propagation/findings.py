@@ -82,20 +82,31 @@ class Finding:
     def axis(self, dim: str) -> str:
         return with_units(dim, self.centre[dim])
 
-    def amount(self, value: Any, digits: int = 3) -> str:
-        units = self.centre.attrs.get("units", "1")
-        return number(value, digits) + ("" if units == "1" else f" {units}")
+    def labels(self, dim: str, step: slice = slice(None)) -> np.ndarray:
+        """The labels along a dimension. Without any, they are positions in the whole output."""
+        return self.centre[dim].values[step]
 
-    @property
-    def digits(self) -> int:
-        """Enough significant digits of a single number to show two of its sd."""
-        mean, std = abs(float(self.centre)), float(self.std)
-        return int(np.clip(np.ceil(np.log10(mean / std)) + 3, 3, 12)) if mean > std > 0 else 3
+    def amount(self, value: Any) -> str:
+        """A value with the output's units. A single output's values are rounded like its sd."""
+        units = self.centre.attrs.get("units", "1")
+        text = number(value) if self.dims else self.rounded(value)
+        return text if units == "1" else f"{text} {units}"
+
+    def rounded(self, value: Any, digits: int = 3) -> str:
+        """A value of a single output, to the place of the last of `digits` digits of the sd."""
+        std = float(self.std)
+        if not std > 0:
+            return number(value, 6)
+        last = int(np.floor(np.log10(std))) + 1 - digits
+        value = round(float(value), -last)
+        return number(value, int(np.floor(np.log10(abs(value)))) + 1 - last) if value else "0"
 
     def size(self) -> str:
         """How uncertain it is, in a phrase."""
+        if self.screened:
+            return "how far each parameter alone moves it"
         if not self.dims:
-            return f"mean {self.amount(self.centre, self.digits)}, sd {self.amount(self.std)}"
+            return f"mean {self.amount(self.centre)}, sd {self.amount(self.std)}"
         typical, largest = self.amount(self.pooled.std), self.amount(self.std.max())
         return f"sd {typical} (root mean square over {' and '.join(self.dims)}), at most {largest}"
 
@@ -109,12 +120,13 @@ class Finding:
 
     def entry(self, place: dict[str, int]) -> "Finding":
         where = ", ".join(self.position(dim, index) for dim, index in place.items())
-        return Finding(f"{self.name} at {where}", self.study.isel(**place))
+        return Finding(f"{self.name} at {where}", self.study.isel(place))
 
     def position(self, dim: str, index: int) -> str:
         """Such as "time 40 ms"."""
-        value, units = self.centre[dim].values[index], self.centre[dim].attrs.get("units", "")
-        return f"{dim} {f'{value:g}' if isinstance(value, float) else value} {units}".strip()
+        value, units = self.labels(dim)[index], self.centre[dim].attrs.get("units", "")
+        text = f"{value:g}" if isinstance(value, float) else value
+        return f"{dim}{' =' * dim[-1].isdigit()} {text} {units}".strip()
 
     @cached_property
     def swings(self) -> xr.DataArray:

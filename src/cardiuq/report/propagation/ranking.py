@@ -92,7 +92,7 @@ def _caption(finding: Finding) -> str:
 
 
 def _ranking_figure(finding: Finding, rankings: list[Ranking]) -> Figure:
-    height = 80 + 30 * min(len(rankings[0].names), _MOST_BARS)
+    height = 90 + 36 * min(len(rankings[0].names), _MOST_BARS)
     if finding.screened and not finding.dims:
         tornado = _tornado(finding, rankings[0])
         return Figure(tornado, finding.label(), height=height, layout={"barmode": "overlay"})
@@ -107,7 +107,7 @@ def overview(findings: list[Finding]) -> list[Block]:
     rows = [
         [
             finding.label(),
-            "" if finding.dims else number(finding.centre, finding.digits),
+            "" if finding.dims else finding.rounded(finding.centre),
             float(finding.pooled.std),
             finding.ranking.names[0] if finding.ranking else "",
         ]

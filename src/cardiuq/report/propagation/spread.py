@@ -36,18 +36,15 @@ def thinned(size: int, most: int) -> slice:
 def _number(finding: Finding) -> list[Block]:
     if finding.screened:
         return []
-    study, digits = finding.study, finding.digits
+    study, rounded = finding.study, finding.rounded
     rows = [
-        [name, number(value, places), " to ".join(number(x, places) for x in study.interval(key))]
-        for name, key, value, places in [
-            ("mean", "mean", finding.centre, digits + 1),
-            ("sd", "std", finding.std, 4),
-        ]
+        [name, rounded(value, 4), " to ".join(rounded(end, 4) for end in study.interval(key))]
+        for name, key, value in [("mean", "mean", finding.centre), ("sd", "std", finding.std)]
     ]
     evenly = (np.arange(_DRAWS) + 0.5) / _DRAWS
     stated, draws = np.split(study.quantile([*_QUANTILES, *evenly]).values, [len(_QUANTILES)])
     for name, value in zip(_QUANTILES.values(), stated, strict=True):
-        rows.append([name, number(value, digits), ""])
+        rows.append([name, rounded(value), ""])
     table = Table(["Statistic", finding.label("Value"), "95% interval of the estimate"], rows)
     shown = draws[_DRAWS // 500 : -_DRAWS // 500]
     if not np.ptp(shown) > 1e-12 * abs(stated[2]):
@@ -68,18 +65,17 @@ def _number(finding: Finding) -> list[Block]:
 
 def _series(finding: Finding) -> list[Block]:
     (dim,) = finding.dims
-    shown = Finding(
-        finding.name, finding.study.isel(**{dim: thinned(finding.centre.size, MOST_POINTS)})
-    )
+    step = thinned(finding.centre.size, MOST_POINTS)
+    shown = Finding(finding.name, finding.study.isel({dim: step}))
     lower, upper, name = limits(shown)
-    x = shown.centre[dim].values
+    x = finding.labels(dim, step)
     figure = Figure(
         [band(x, lower, upper, name), line(x, shown.centre, centre_name(finding))],
         finding.axis(dim),
         finding.label(),
         height=340,
     )
-    return [figure, *along(shown, dim)]
+    return [figure, *along(finding, dim)]
 
 
 def limits(finding: Finding) -> tuple[xr.DataArray, xr.DataArray, str]:
@@ -103,7 +99,7 @@ def along(finding: Finding, dim: str) -> list[Block]:
     others = [other for other in finding.dims if other != dim]
     pooled = finding.study.pooled(*others) if others else finding.study
     step = {dim: thinned(finding.centre.sizes[dim], MOST_POINTS)}
-    x, std = finding.centre[dim].isel(step).values, pooled.std.isel(step)
+    x, std = finding.labels(dim, step[dim]), pooled.std.isel(step)
     over = f", pooled over {' and '.join(others)}" if others else ""
     figures = [
         Figure(
@@ -148,7 +144,8 @@ def _field(finding: Finding) -> list[Block]:
     def picture(values: xr.DataArray, title: str, label: str, top: float | None = None) -> Figure:
         cells = values.isel(step).transpose(down, across)
         scale = None if top is None else (0, top)
-        series = heatmap(cells, cells[across].values, cells[down].values, label, scale)
+        x, y = (finding.labels(dim, step[dim]) for dim in (across, down))
+        series = heatmap(cells, x, y, label, scale)
         return Figure([series], finding.axis(across), finding.axis(down), title, height=280)
 
     over = f", over {' and '.join(rest)}" if rest else ""
@@ -178,7 +175,7 @@ def row_traces(finding: Finding, dim: str, rows: Sequence[int], caption: str = "
     """Some rows of a field of two dimensions, each with its band."""
     (across,) = set(finding.dims) - {dim}
     step = thinned(finding.centre.sizes[across], MOST_POINTS)
-    shown = Finding(finding.name, finding.study.isel(**{dim: list(rows), across: step}))
+    shown = Finding(finding.name, finding.study.isel({dim: list(rows), across: step}))
     lower, upper, name = limits(shown)
     signals = {
         row_name(finding, dim, row): Trace(
@@ -188,10 +185,10 @@ def row_traces(finding: Finding, dim: str, rows: Sequence[int], caption: str = "
     }
     names = (centre_name(finding), name, "")
     return traces(
-        signals, shown.centre[across].values, finding.axis(across), finding.label(), names, caption
+        signals, finding.labels(across, step), finding.axis(across), finding.label(), names, caption
     )
 
 
 def row_name(finding: Finding, dim: str, row: int) -> str:
-    label = finding.centre[dim].values[row]
+    label = finding.labels(dim)[row]
     return label if isinstance(label, str) else finding.position(dim, row)

@@ -5,7 +5,7 @@ import xarray as xr
 
 from cardiuq.report.blocks import Block, Section, number
 from cardiuq.report.maps import Fields, Maps, front_view
-from cardiuq.report.propagation.findings import INDICES, Finding
+from cardiuq.report.propagation.findings import Finding
 from cardiuq.report.propagation.spread import along, centre_name, row_traces
 from cardiuq.report.traces import leads_to_show
 
@@ -62,7 +62,7 @@ def _maps(finding: Finding, markers: dict[str, xr.DataArray]) -> list[Block]:
     names, label = finding.ranking.names[:_MOST_MAPS], finding.ranking.label
     if finding.index:
         shares = getattr(by_lead, finding.index)
-        caption = f"Each parameter's {INDICES[finding.index]}, averaged over time with the variance as its weight."
+        caption = f"Each parameter's {label}, averaged over time with the variance as weight."
     else:
         shares = np.sqrt((finding.swings**2).mean("time"))
         caption = "How far each parameter alone moves the signal, as a root mean square over time."
