@@ -137,7 +137,7 @@ def ventricles(spacing: float) -> tuple[Surface, Integers]:
 
     plane = np.concatenate([rim, np.arange(len(walls.points), len(points))])
     base = plane[Delaunay(points[plane, :2]).simplices]
-    # Both rims and triangles run anticlockwise, so a triangle over a cavity follows its rim's order.
+    # Rims and triangles run anticlockwise, so a triangle over a cavity follows its rim's order.
     in_order = (np.diff(base, append=base[:, :1]) > 0).sum(axis=1) == 2
     over_cavity = in_order & (side[base] == side[base[:, :1]]).all(axis=1) & (side[base[:, 0]] > 0)
     triangles = [np.where(inward, walls.triangles[:, ::-1], walls.triangles), base[~over_cavity]]

@@ -44,7 +44,7 @@ def interfaces(torso: Torso) -> list[Interface]:
         )
     parts = [Interface(skin, BULK, None, skin.called(BULK))]
     for name, organ in torso.organs.items():
-        _check_units(organ.surface, name, skin, smallest=0.005)
+        check_units(organ.surface, name, skin, smallest=0.005)
         for piece in pieces(repair(organ.surface, name).surface):
             parts.append(Interface(piece, name, None, piece.called(name)))
     for first, second in combinations(parts, 2):
@@ -101,7 +101,7 @@ class Placement:
 
 def place(heart: Surface, torso: Torso, layer: bool = False) -> Placement:
     """Close the heart, and refuse it unless it lies within the torso and crosses nothing."""
-    _check_units(heart, "heart", torso.surface, _SMALLEST_UNSTATED)
+    check_units(heart, "heart", torso.surface)
     closed, parts = repair(heart, "heart").surface, interfaces(torso)
     subject = closed.called("heart")
     for part in parts:
@@ -118,7 +118,10 @@ def _sides(heart: Surface, part: Interface) -> tuple[bool, bool]:
     return contains(part.surface, heart.points[:1])[0], contains(heart, part.probe)[0]
 
 
-def _check_units(inner: Surface, role: str, skin: Surface, smallest: float) -> None:
+def check_units(
+    inner: Surface, role: str, skin: Surface, smallest: float = _SMALLEST_UNSTATED
+) -> None:
+    """Refuse a surface whose size, beside that of the skin, shows that their units differ."""
     ratio = inner.extent / skin.extent
     stated = inner.units and skin.units
     if ratio > 1.001 or ratio < (0.001 if stated else smallest):

@@ -18,7 +18,13 @@ from cardiuq.geometry.projection import project
 from cardiuq.geometry.repair import repair
 from cardiuq.geometry.surface import GeometryError, Surface, place_in_words
 from cardiuq.geometry.torso import BULK, Torso, as_conductivity
-from cardiuq.physics.conductor import Conductor, Equations, check_memory, relative_solid_angles
+from cardiuq.physics.conductor import (
+    Conductor,
+    CurvedConductor,
+    Equations,
+    check_memory,
+    relative_solid_angles,
+)
 from cardiuq.physics.sources import Dipoles, DoubleLayer, Source, surface_of
 
 
@@ -50,7 +56,9 @@ class BoundaryModel:
         if isinstance(source, Surface):
             self._boundary = _HeartBoundary(self._placement.heart)
             self._shielded = [p for p in parts if contains(self._placement.heart, p.probe)[0]]
-        self._conductor = Conductor([part for part in parts if part not in self._shielded])
+        # A meshed source is as faceted as the conductor, and the two errors largely cancel.
+        kind = CurvedConductor if isinstance(source, Dipoles) else Conductor
+        self._conductor = kind([part for part in parts if part not in self._shielded])
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -70,7 +78,7 @@ class BoundaryModel:
         """All electrodes x the source's columns. What is not given is as in the torso."""
         heart, conductor = self._arrange(Pose(*pose))
         equations = conductor.equations(self._conductivities(conductivities or {}))
-        sample = self._sampler(electrodes or self.torso.electrodes, len(conductor.surface.points))
+        sample = conductor.sampler(self._weights(electrodes or self.torso.electrodes))
         if isinstance(self.source, Dipoles):
             field = self.source.free_field(conductor.surface.points)
             return _current_transfer(field, equations, sample)
@@ -116,13 +124,14 @@ class BoundaryModel:
             values[tissue] = as_conductivity(value, tissue)
         return values
 
-    def _sampler(self, electrodes: Electrodes, nodes: int) -> sparse.csr_array:
+    def _weights(self, electrodes: Electrodes) -> sparse.csr_array:
         """Interpolates from the conductor's nodes, of which the skin's come first."""
         weights, node_of = electrodes.weights, self.repairs[0].node_of
         columns = node_of[weights.indices]
         if (columns < 0).any():  # An electrode stood on a flap that the repair removed.
             weights = project(self._conductor.skin, electrodes.positions)[0]
             columns = weights.indices
+        nodes = len(self._conductor.surface.points)
         return sparse.csr_array(
             (weights.data, columns, weights.indptr), shape=(len(electrodes), nodes)
         )

@@ -10,16 +10,19 @@ a constant an exact solution.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import psutil
+from scipy import sparse
 from scipy.linalg import lu_factor, lu_solve
 
 from cardiuq.core.arrays import Floats
+from cardiuq.geometry.curvature import Curvature
 from cardiuq.geometry.integrals import solid_angles
 from cardiuq.geometry.nesting import Interface
 from cardiuq.geometry.shapes import join
-from cardiuq.geometry.surface import GeometryError, Surface
+from cardiuq.geometry.surface import GeometryError
 
 
 def relative_solid_angles(angles: Floats) -> Floats:
@@ -43,26 +46,63 @@ class Conductor:
 
     def __init__(self, interfaces: Sequence[Interface]) -> None:
         self.interfaces = interfaces
-        self.surface: Surface = join([part.surface for part in interfaces])
+        self.surface = join([part.surface for part in interfaces])
         self.skin = interfaces[0].surface
-        self._angles = solid_angles(self.surface, self.surface.points)
         self._latest: tuple[dict[str, float], Equations] | None = None
 
     def equations(self, conductivities: Mapping[str, float]) -> "Equations":
         """The factorised equations. Those of the latest conductivities are kept."""
         latest = self._latest
         if latest is None or latest[0] != conductivities:
-            jumps = np.repeat(
+            inside, outside = np.repeat(
                 [
-                    conductivities[part.inside]
-                    - (conductivities[part.outside] if part.outside else 0)
-                    for part in self.interfaces
+                    (conductivities[p.inside], conductivities[p.outside] if p.outside else 0)
+                    for p in self.interfaces
                 ],
                 [len(part.surface.points) for part in self.interfaces],
-            )
-            latest = dict(conductivities), Equations(self._angles, jumps, self.skin.node_areas)
+                axis=0,
+            ).T
+            matrix = self._matrix(inside, outside)
+            latest = dict(conductivities), Equations(matrix, inside - outside, self.skin.node_areas)
             self._latest = latest
         return latest[1]
+
+    def sampler(self, weights: sparse.csr_array) -> sparse.csr_array:
+        """From the unknowns to the potentials at points with these barycentric weights."""
+        return weights
+
+    @cached_property
+    def _angles(self) -> Floats:
+        return solid_angles(self.surface, self.surface.points)
+
+    def _matrix(self, inside: Floats, outside: Floats) -> Floats:
+        return relative_solid_angles(self._angles * (inside - outside))
+
+
+class CurvedConductor(Conductor):
+    """A conductor whose nodes are taken to lie on smooth surfaces, with smooth potentials.
+
+    Flat triangles are chords, which enclose too little: 0.9% for a sphere of 642 nodes. Here they
+    are raised by their mean sag, and the unknowns are the potentials raised likewise.
+    """
+
+    @cached_property
+    def _curvature(self) -> Curvature:
+        return Curvature(self.surface)
+
+    def sampler(self, weights: sparse.csr_array) -> sparse.csr_array:
+        return self._curvature.interpolation(weights) - weights @ self._curvature.excess
+
+    @cached_property
+    def _angles(self) -> Floats:
+        points = self.surface.points
+        return solid_angles(self.surface.moved(points + self._curvature.excess @ points), points)
+
+    def _matrix(self, inside: Floats, outside: Floats) -> Floats:
+        # Outside the integrals stands the potential itself, times the mean of both conductivities.
+        matrix, excess = super()._matrix(inside, outside), self._curvature.excess.tocoo()
+        matrix[excess.coords] += (inside + outside)[excess.row] / 2 * excess.data
+        return matrix
 
 
 class Equations:
@@ -72,11 +112,10 @@ class Equations:
     proportional to the net current of the source.
     """
 
-    def __init__(self, angles: Floats, jumps: Floats, skin_areas: Floats) -> None:
+    def __init__(self, matrix: Floats, jumps: Floats, skin_areas: Floats) -> None:
         self.jumps = jumps
         self.mean = np.zeros(len(jumps))
         self.mean[: len(skin_areas)] = skin_areas / skin_areas.sum()
-        matrix = relative_solid_angles(angles * jumps)
         matrix -= jumps[0] * self.mean
         self._factors = lu_factor(matrix, overwrite_a=True, check_finite=False)
 

@@ -31,8 +31,9 @@ def electrode_transfer(
 ) -> tuple[Floats, tuple[str, ...]]:
     """All electrodes x the source's columns, and notes, by the solver that suits the torso."""
     if isinstance(torso, VolumeTorso):
-        from cardiuq.physics.fem import volume_transfer  # slow to import
+        from cardiuq.physics.fem import VolumeModel  # slow to import
 
-        return volume_transfer(source, torso)
+        volume = VolumeModel(source, torso)
+        return volume.matrix(), volume.notes
     model = BoundaryModel(source, torso)
     return model.matrix(), model.notes

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from cardiuq.core.arrays import Floats
-from cardiuq.core.errors import InputError
+from cardiuq.core.errors import InputError, listing
 from cardiuq.geometry.electrodes import Electrodes
 from cardiuq.signals.leads import STANDARD_LEADS, reference_weights, twelve_lead_matrix
 
@@ -29,19 +29,20 @@ class Leads:
         """The leads of the good electrodes."""
         names = electrodes.names[electrodes.good]
         good = sparse.eye_array(len(electrodes), format="csr")[np.flatnonzero(electrodes.good)]
-        kind, labels = str(reference).lower(), [str(name) for name in names]
+        kind, labels = str(reference).lower(), [str(name) for name in electrodes.names]
         combinations, weights = good, np.zeros(len(names))
         if kind == "12-lead":
-            names = np.array(STANDARD_LEADS)
-            combinations = sparse.csr_array(twelve_lead_matrix(labels)) @ good
-        elif kind == "wilson":
-            weights = reference_weights(kind, labels)
+            names, matrix = np.array(STANDARD_LEADS), twelve_lead_matrix(labels)
+            if (lost := matrix.any(axis=0) & ~electrodes.good).any():
+                raise InputError(
+                    f"The 12-lead ECG needs the bad lead {listing(electrodes.names[lost])}. "
+                    "Choose another reference, or do not mark it as bad."
+                )
+            combinations = sparse.csr_array(matrix)
         elif kind == "mean":
             weights = _mean_weights(electrodes.positions[electrodes.good])
         elif reference is not None:
-            weights = good @ (np.arange(len(electrodes)) == electrodes.index(reference))
-            if not weights.any():
-                raise InputError(f"The reference {reference!r} is a bad lead. Choose another.")
+            weights = good @ reference_weights(str(reference), labels, electrodes.good)
         return cls(names, combinations, sparse.csr_array(weights[None]) @ good)
 
     def apply(self, values: Floats) -> Floats:

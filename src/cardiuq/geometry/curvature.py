@@ -1,0 +1,49 @@
+"""Allowing for the curvature, of a surface and of a field on it, that linear triangles miss."""
+
+import numpy as np
+from scipy import sparse
+
+from cardiuq.core.arrays import Floats
+from cardiuq.geometry.surface import Surface
+
+_CREASE = np.cos(np.radians(25))  # between a triangle's normal and that of one of its nodes
+
+
+class Curvature:
+    """Quadratic terms from the gradients g at the nodes x. They vanish on creases.
+
+    At a point p with barycentric weights λ, a smooth field is Σ λ (u + g·(p − x) / 2) to third
+    order. Applied to the coordinates, the same formula gives the smooth surface.
+    """
+
+    def __init__(self, surface: Surface) -> None:
+        self.points = surface.points
+        count, corners = len(surface.triangles), surface.corners
+
+        def by_corner(values: Floats) -> sparse.csr_array:
+            layout = np.ravel(values), surface.triangles.ravel(), 3 * np.arange(count + 1)
+            return sparse.csr_array(layout, shape=(count, len(surface.points)))
+
+        shares = np.repeat(surface.areas / 3, 3) / surface.node_areas[surface.triangles.ravel()]
+        mean_at_nodes = by_corner(shares).T.tocsr()
+        at_corners = (mean_at_nodes @ surface.normals)[surface.triangles]
+        agreement = np.vecdot(at_corners, surface.normals[:, None]).min(axis=1)
+        smooth = (agreement > _CREASE)[:, None, None]
+        sides = np.roll(corners, 1, axis=1) - np.roll(corners, -1, axis=1)
+        slopes = np.cross(surface.normals[:, None], sides)
+        slopes /= 2 * np.where(surface.areas > 0, surface.areas, 1)[:, None, None]
+        self._gradients = [mean_at_nodes @ by_corner(slopes[..., axis]) for axis in range(3)]
+        levers = smooth * (corners.mean(axis=1, keepdims=True) - corners) / 8
+        self.excess = sum(
+            mean_at_nodes @ by_corner(levers[..., axis]) @ gradient
+            for axis, gradient in enumerate(self._gradients)
+        )
+        """Nodes x nodes: by how much a field exceeds its linear interpolant, around each node."""
+
+    def interpolation(self, weights: sparse.csr_array) -> sparse.csr_array:
+        """Raise linear interpolation by barycentric weights to quadratic."""
+        places, quadratic = weights @ self.points, weights
+        for axis, gradient in enumerate(self._gradients):
+            levers = weights * places[:, [axis]] - weights * self.points[:, axis]
+            quadratic = quadratic + levers @ gradient / 2
+        return quadratic

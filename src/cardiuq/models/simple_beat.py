@@ -1,0 +1,50 @@
+"""A plausible beat on any heart surface, for studies that have geometry but no recording."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.special import expit
+
+from cardiuq.core.errors import InputError
+from cardiuq.geometry.surface import Surface, as_points, place_in_words
+
+_ONSET, _PLATEAU = 10.0, 250.0  # ms
+_UPSTROKE, _DOWNSTROKE = 2.0, 16.0  # time constants, ms
+_AMPLITUDE = 25.0  # mV between resting and excited muscle
+
+
+def simple_beat(
+    heart: Surface, origin: ArrayLike, speed: float = 1.5, rate: float = 1000, duration: float = 450
+) -> xr.DataArray:
+    """Potentials (node, time) in mV of a wave that spreads over the surface at `speed` mm/ms.
+
+    It starts at the node nearest `origin` (mm). Each node reads the excited share of the whole
+    surface less its own excitation, so it turns negative as the front passes.
+    """
+    if not all(0 < value < np.inf for value in (speed, rate, duration)):
+        raise InputError("The speed, the rate and the duration of a beat must be positive.")
+    heart.require_units("heart")
+    place = as_points(origin, "origin's coordinates")[0]
+    straight = np.linalg.norm(heart.points - place, axis=1)
+    first = heart.used[straight[heart.used].argmin()]
+    if straight[first] > heart.extent / 2:
+        raise InputError(
+            f"The beat's origin {place_in_words(place)} is {straight[first]:.3g} mm from the "
+            f"heart, whose nearest node is at {place_in_words(heart.points[first])}. Move it there."
+        )
+    start, end = heart.edges.T
+    lengths = np.linalg.norm(heart.points[start] - heart.points[end], axis=1)
+    graph = sparse.csr_array((lengths, (start, end)), shape=(len(straight),) * 2)
+    paths = dijkstra(graph, directed=False, indices=first)
+    activation = _ONSET + np.where(np.isfinite(paths), paths, straight)[:, None] / speed
+    time = np.arange(0, duration, 1000 / rate)
+    since = time - activation
+    excited = expit(since / _UPSTROKE) * expit((_PLATEAU - since) / _DOWNSTROKE)
+    return xr.DataArray(
+        _AMPLITUDE * (np.average(excited, axis=0, weights=heart.node_areas) - excited),
+        dims=("node", "time"),
+        coords={"time": ("time", time, {"units": "ms"})},
+        attrs={"units": "mV"},
+    )
