@@ -6,10 +6,14 @@ from .core.errors import InputError as InputError
 from .core.verdict import Verdict as Verdict
 from .geometry.surface import Surface as Surface
 from .geometry.torso import Torso as Torso
+from .io.arrays import read_array as read_array
+from .io.meshes import read_electrodes as read_electrodes
 from .io.meshes import read_surface as read_surface
+from .io.meshes import read_volume as read_volume
 from .io.recordings import read_recording as read_recording
 from .loading import load as load
 from .physics.forward import transfer_matrix as transfer_matrix
 from .propagation.verbs import fit as fit
 from .propagation.verbs import propagate as propagate
 from .reconstruction.verbs import reconstruct as reconstruct
+from .signals.recording import Recording as Recording

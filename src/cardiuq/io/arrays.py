@@ -5,10 +5,9 @@ import re
 import numpy as np
 
 from cardiuq.core.arrays import Floats, Integers
-from cardiuq.core.errors import InputError
 from cardiuq.core.files import PathLike
 from cardiuq.io import json_files, table_files
-from cardiuq.io.contents import UNNAMED, Contents
+from cardiuq.io.contents import COLUMN_NAMES, ROW_NAMES, UNNAMED, Contents, refuse_repeats
 from cardiuq.io.formats import read_contents
 
 
@@ -55,14 +54,12 @@ def _named_floats(contents: Contents) -> dict[str, Floats]:
     if contents.format != table_files.FORMAT:
         return {name: contents.floats(name) for name in contents.numeric}
     values = contents.floats(UNNAMED)
-    rows = contents.arrays.get(table_files.ROW_NAMES)
-    columns = contents.arrays.get(table_files.COLUMN_NAMES)
+    rows = contents.arrays.get(ROW_NAMES)
+    columns = contents.arrays.get(COLUMN_NAMES)
     by_rows = rows is not None and (columns is None or (len(columns) == 1 and len(rows) > 1))
     names, parts = (rows, values) if by_rows else (columns, values.T)
     if names is None or not values.size:
         return {UNNAMED: values.squeeze()} if values.size else {}
     labels = [name.rstrip(":= ") for name in names.tolist()]
-    if len(set(labels)) < len(labels):
-        twice = next(label for label in labels if labels.count(label) > 1)
-        raise InputError(f"{contents.source} has the name {twice!r} twice. Rename one.")
+    refuse_repeats(labels, contents.source)
     return {label: part.squeeze() for label, part in zip(labels, parts, strict=True)}

@@ -4,9 +4,11 @@ import csv
 import struct
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from cardiuq.core.files import PathLike
 
 MAX_DEPTH = 32
 UNNAMED = "values"
+COLUMN_NAMES, ROW_NAMES = "column_names", "row_names"
 
 Arrays = dict[str, np.ndarray]
 
@@ -56,7 +59,7 @@ class Contents:
     units: str | None = None
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def numeric(self) -> list[str]:
         """The names of the arrays that hold real numbers."""
         return [name for name, array in self.arrays.items() if array.dtype.kind in "biuf"]
@@ -66,16 +69,22 @@ class Contents:
 
     def find(self, prefix: str, aliases: Iterable[str]) -> str | None:
         """The name of the first array that is `prefix` and one of the aliases, in any case."""
-        names = {name.lower(): name for name, array in self.arrays.items() if array.size}
+        names = self._by_lower_case
         keys = ((prefix + alias).lower() for alias in aliases)
         return next((names[key] for key in keys if key in names), None)
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {name.lower(): name for name, array in self.arrays.items() if array.size}
 
     def describe(self, name: str) -> str:
         array = self.arrays[name]
         kind = {"U": "text", "c": "complex"}.get(array.dtype.kind, "")
         return f"{name} ({' '.join([' x '.join(map(str, array.shape)), kind]).strip() or 'number'})"
 
-    def choose(self, candidates: Mapping[str, str], name: str | None, what: str) -> str:
+    def choose(
+        self, candidates: Mapping[str, str], name: str | None, what: str, key: str = "name"
+    ) -> str:
         """The candidate that is named, or else the only one. Values describe the candidates."""
         if not candidates:
             held = listing(map(self.describe, self.arrays)) or "nothing"
@@ -87,7 +96,7 @@ class Contents:
             return matches[0]
         fault = f"holds more than one {what}" if matches else f"holds no {what} named {name!r}"
         choices = listing(candidates[match] for match in matches or candidates)
-        raise InputError(f"{self.source} {fault}. Pick one with `name`: {choices}.")
+        raise InputError(f"{self.source} {fault}. Pick one with `{key}`: {choices}.")
 
     def node_numbers(self, values: Floats, count: int | None, first: int | None) -> Integers:
         """Node numbers from 0. The numbers themselves overrule the format's custom.
@@ -113,6 +122,11 @@ class Contents:
                 f"{first}. Check that the files are whole and belong together."
             )
         return values.astype(np.int64) - first
+
+
+def refuse_repeats(names: Iterable[str], source: str) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{source} has the name {twice[0]!r} twice. Rename one.")
 
 
 def _matches(name: str, candidates: Iterable[str]) -> list[str]:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cardiuq.core.errors import InputError
-from cardiuq.io.contents import Contents, flatten, parsing
+from cardiuq.io.contents import Contents, flatten, parsing, refuse_repeats
 from cardiuq.io.text import read_text
 
 
@@ -17,10 +16,7 @@ def read(path: Path) -> Contents:
 
 def parse(text: str, source: str) -> Contents:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        keys = [key for key, _ in pairs]
-        if len(set(keys)) < len(keys):
-            twice = next(key for key in keys if keys.count(key) > 1)
-            raise InputError(f"{source} has the key {twice!r} twice in one object. Keep one.")
+        refuse_repeats((key for key, _ in pairs), source)
         return dict(pairs)
 
     with parsing(source, "JSON"):

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
 
-from cardiuq.core.arrays import Floats
+from cardiuq.core.arrays import Floats, Integers
 from cardiuq.core.errors import InputError
 from cardiuq.core.files import PathLike
 from cardiuq.io.cells import is_number
 from cardiuq.io.rows import ONE_COLUMN, SAMPLE_ROWS, SPACES, find_delimiter
-from cardiuq.io.tables import parse_table
+from cardiuq.io.tables import Table
 from cardiuq.io.text import read_text, split_lines
 
 _REMARK = re.compile(r"(#|%|//).*")
@@ -31,7 +32,7 @@ class Lines:
     @classmethod
     def read(cls, path: PathLike) -> Self:
         """From the first line that begins with a number; lines above it are titles."""
-        text = read_text(path)
+        text = read_text(path, "replace")
         if "#" in text or "%" in text or "//" in text:
             text = _REMARK.sub("", "\n".join(split_lines(text)))
         texts = split_lines(text)
@@ -73,24 +74,36 @@ class Lines:
         return self[1 : count + 1], self[count + 1 :]
 
     def matrix(self, widths: Collection[int], layout: str) -> Floats:
-        """The rows, which have one of the `widths`. `layout` describes a row, for messages."""
+        """The rows, which have any of the `widths`. `layout` describes a row, for messages."""
         delimiter = ONE_COLUMN if set(widths) == {1} else find_delimiter(self.texts)
         values = plain_matrix(self.texts, delimiter)
-        if values is None or not np.isfinite(values).all():
-            values = self._careful_matrix(delimiter)
-        if values.shape[1] not in widths:
-            raise self.fault(0, f"{values.shape[1]} numbers in a row. Each row must be: {layout}.")
-        return values
-
-    def _careful_matrix(self, delimiter: str) -> Floats:
-        # Each row goes back to its own line, so that the table's messages name the right one.
-        placed = [""] * self.numbers[-1]
-        for number, text in zip(self.numbers, self.texts, strict=True):
-            placed[number - 1] = text.strip(",; \t") if delimiter == ONE_COLUMN else text
-        table = parse_table("\n".join(placed), self.source, False, delimiter)
-        if len(table) < len(self):
-            raise self.fault(0, "this is not a row of numbers like those below. Mend it.")
+        if values is not None and values.shape[1] in widths and np.isfinite(values).all():
+            return values
+        rows = []
+        for position, text in enumerate(self.texts):
+            bare = text.replace('"', "").strip(_SEPARATORS)
+            cells = bare.split(None if delimiter in (SPACES, "\t") else delimiter)
+            if len(cells) not in widths:
+                raise self.fault(position, f"{len(cells)} values. Each row must be: {layout}.")
+            rows.append(cells)
+        columns = tuple(zip_longest(*rows, fillvalue="0"))
+        names = tuple(str(number) for number in range(1, len(columns) + 1))
+        table = Table(self.source, names, columns, self.numbers, False, delimiter)
         return table.matrix(missing=False)
+
+    def whole_numbers(self, widths: Collection[int], layout: str) -> Integers:
+        values = self.matrix(widths, layout)
+        wrong = np.flatnonzero(((values != np.floor(values)) | (abs(values) > 2**53)).any(axis=1))
+        if len(wrong):
+            raise self.fault(wrong[0], f"these must be whole numbers: {layout}.")
+        return values.astype(np.int64)
+
+    def check_numbering(self, numbers: Floats, positions: Integers | None = None) -> None:
+        """Refuse rows that do not count 1, 2, 3... `positions` are theirs, if they were sorted."""
+        wrong = np.flatnonzero(numbers != np.arange(1, len(numbers) + 1))
+        if len(wrong):
+            position = wrong[0] if positions is None else positions[wrong[0]]
+            raise self.fault(position, f"expected node {wrong[0] + 1}. Number each once, from 1.")
 
 
 def plain_matrix(lines: Sequence[str], delimiter: str) -> Floats | None:

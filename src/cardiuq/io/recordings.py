@@ -12,11 +12,11 @@ import numpy as np
 from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError
 from cardiuq.core.files import PathLike
-from cardiuq.io.contents import UNNAMED, Contents
+from cardiuq.io.contents import COLUMN_NAMES, ROW_NAMES, UNNAMED, Contents
 from cardiuq.io.formats import read_contents
-from cardiuq.io.meshes import find_meshes
+from cardiuq.io.map3d import read_series
+from cardiuq.io.mesh_arrays import find_meshes
 from cardiuq.io.pfeifer import fiducials
-from cardiuq.io.table_files import COLUMN_NAMES, ROW_NAMES
 from cardiuq.signals.leads import Lead
 from cardiuq.signals.recording import Recording, voltage_unit
 
@@ -59,7 +59,10 @@ def read_recording(
     """
     count = leads if leads is None or isinstance(leads, int) else len(leads)
     expected = count if channels is None else None
-    recording = pick_recording(read_contents(path), name, expected, time_axis)
+    contents = (
+        read_series(Path(path)) if Path(path).suffix.lower() == ".pot" else read_contents(path)
+    )
+    recording = pick_recording(contents, name, expected, time_axis)
     if isinstance(channels, str | os.PathLike):
         recording = _on_nodes(recording, Path(channels))
     elif channels is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardiuq.core.errors import InputError
 from cardiuq.io.cells import is_missing, is_number
-from cardiuq.io.contents import UNNAMED, Contents
+from cardiuq.io.contents import COLUMN_NAMES, ROW_NAMES, UNNAMED, Contents
 from cardiuq.io.excel import is_workbook
 from cardiuq.io.numbers import plain_matrix
 from cardiuq.io.rows import SAMPLE_ROWS
@@ -15,7 +15,6 @@ from cardiuq.io.tables import Table, parse_table, read_table
 from cardiuq.io.text import read_text, split_lines
 
 FORMAT = "table"
-COLUMN_NAMES, ROW_NAMES = "column_names", "row_names"
 
 _LARGE = 100_000  # characters
 

@@ -141,12 +141,10 @@ def read_table(path: PathLike, header: bool | None = None, sheet: str | None = N
     return parse_table(read_text(path), str(path), header)
 
 
-def parse_table(
-    text: str, source: str, header: bool | None = None, delimiter: str | None = None
-) -> Table:
+def parse_table(text: str, source: str, header: bool | None = None) -> Table:
     """The table in a text. `source` names it in messages."""
     lines = split_lines(text)
-    delimiter = delimiter or find_delimiter(lines)
+    delimiter = find_delimiter(lines)
     return _assemble(*split_rows(lines, delimiter, source), source, delimiter, header)
 
 

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from cardiuq.core.errors import InputError
 from cardiuq.core.files import PathLike
 
@@ -39,15 +37,17 @@ def check_size(size: float, source: str) -> None:
         )
 
 
-def read_text(path: PathLike) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(
-        read_bytes(path), cp_isolation=encodings, threshold=100, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{path} is not text. Check its kind and its ending, or save it as UTF-8.")
-    return str(match)
+def read_text(path: PathLike, errors: str = "strict") -> str:
+    """The text of a UTF-8 file. `errors` is "replace" where only its numbers matter."""
+    remedy = 'Check its kind and its ending, or save it as UTF-8 (in Excel, "CSV UTF-8").'
+    try:
+        text = read_bytes(path).decode("utf-8-sig", errors)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. {remedy}") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. {remedy}")
+    return text
 
 
 def split_lines(text: str) -> list[str]:
@@ -59,3 +59,11 @@ def comment(line: str) -> str | None:
     """The words of a comment line, or None for any other line."""
     mark = _COMMENT.match(line)
     return line[mark.end() :] if mark else None
+
+
+def sibling(path: Path, ending: str) -> Path | None:
+    """The file of the same name with another ending, in either case, if there is one."""
+    if path.suffix.lower() == ending:
+        return path
+    files = (path.with_suffix(spelling) for spelling in (ending, ending.upper()))
+    return next((file for file in files if file.is_file()), None)

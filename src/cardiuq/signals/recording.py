@@ -23,7 +23,7 @@ from cardiuq.signals.leads import (
 if TYPE_CHECKING:
     import xarray as xr
 
-_MILLIVOLTS = {"V": 1e3, "mV": 1.0, "uV": 1e-3}
+MILLIVOLTS = {"V": 1e3, "mV": 1.0, "uV": 1e-3}
 _UNIT_SPELLINGS = {
     **dict.fromkeys(["v", "volt"], "V"),
     **dict.fromkeys(["mv", "millivolt"], "mV"),
@@ -145,7 +145,7 @@ class Recording:
     def to(self, unit: str) -> Self:
         if self.unit is None:
             raise InputError(f"{self.name} does not state its unit. Give `units`: V, mV or uV.")
-        factor = _MILLIVOLTS[self.unit] / _MILLIVOLTS[_known_unit(unit)]
+        factor = MILLIVOLTS[self.unit] / MILLIVOLTS[_known_unit(unit)]
         return replace(self, signals=self.signals * factor, unit=unit)
 
     def referenced(self, reference: Reference = "mean") -> Self:
@@ -177,5 +177,5 @@ class Recording:
 def _known_unit(spelling: str) -> str:
     unit = voltage_unit(str(spelling))
     if unit is None:
-        raise unknown_name("unit of voltage", spelling, _MILLIVOLTS)
+        raise unknown_name("unit of voltage", spelling, MILLIVOLTS)
     return unit
