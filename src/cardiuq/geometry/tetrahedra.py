@@ -6,25 +6,16 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from cardiuq.core.arrays import Booleans, Floats, Integers
+from cardiuq.geometry.surface import Surface, directed_edges, edge_keys
 
 # Face k lies opposite corner k, and is wound outward on a tetrahedron of positive volume.
 FACES = np.array([[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]])
+_NEAREST = 24
 
 
 def signed_volumes(points: Floats, tetrahedra: Integers) -> Floats:
     a, b, c = (points[tetrahedra[:, k]] - points[tetrahedra[:, 0]] for k in (1, 2, 3))
     return np.einsum("ij,ij->i", np.cross(a, b), c) / 6
-
-
-def shape_gradients(points: Floats, tetrahedra: Integers) -> Floats:
-    """The gradients of the four linear shape functions: (tetrahedra, corner, xyz)."""
-    a, b, c = (points[tetrahedra[:, k]] - points[tetrahedra[:, 0]] for k in (1, 2, 3))
-    gradients = np.empty((len(tetrahedra), 4, 3))
-    for corner, edges in enumerate([(b, c), (c, a), (a, b)], start=1):
-        gradients[:, corner] = np.cross(*edges)
-    gradients[:, 0] = -gradients[:, 1:].sum(axis=1)
-    gradients /= np.einsum("ij,ij->i", gradients[:, 1], a)[:, None, None]
-    return gradients
 
 
 def shared_faces(tetrahedra: Integers) -> tuple[Integers, Integers]:
@@ -53,25 +44,38 @@ def pieces(neighbours: Integers, chosen: Booleans) -> Integers:
     return np.where(chosen, connected_components(links, directed=False)[1], -1)
 
 
+def shells(points: Floats, triangles: Integers) -> list[tuple[Integers, float]]:
+    """A boundary's separate shells with their volumes, largest first. A cavity's is negative."""
+    _, edges = np.unique(edge_keys(directed_edges(triangles.astype(np.int64))), return_inverse=True)
+    sides = sparse.csr_array((np.ones(len(edges)), (np.arange(len(edges)) // 3, edges)))
+    _, shell_of = connected_components(sides @ sides.T, directed=False)
+    sizes = np.bincount(shell_of, Surface(points, triangles).cone_volumes)
+    groups = np.split(
+        triangles[np.argsort(shell_of, kind="stable")], np.bincount(shell_of).cumsum()
+    )
+    return [(groups[k], float(sizes[k])) for k in np.argsort(-sizes)]
+
+
 def locate(points: Floats, tetrahedra: Integers, places: Floats) -> Integers:
     """The tetrahedron that holds each place, or -1."""
-    corners = points[tetrahedra]
-    centres = corners.mean(axis=1)
-    reach = np.linalg.norm(corners - centres[:, None], axis=2).max()
-    tree = KDTree(centres)
+    centres = sum(points[corner] for corner in tetrahedra.T) / np.float64(4)
+    reach = max(np.linalg.norm(points[corner] - centres, axis=1).max() for corner in tetrahedra.T)
+    tree = KDTree(centres, balanced_tree=False)
     found = np.full(len(places), -1)
-    for i, place in enumerate(places):
-        # The nearest centres nearly always suffice; beside long, thin elements they don't.
-        found[i] = _holder(points, tetrahedra, tree.query(place, min(24, tree.n))[1], place)
-        if found[i] < 0:
-            found[i] = _holder(points, tetrahedra, tree.query_ball_point(place, reach), place)
+    _, nearest = tree.query(places, np.arange(min(_NEAREST, tree.n)) + 1)
+    for candidates in nearest.T:
+        left = np.flatnonzero(found < 0)
+        held = left[_holds(points[tetrahedra[candidates[left]]] - places[left, None])]
+        found[held] = candidates[held]
+    # The nearest centres nearly always suffice; beside long, thin elements they don't.
+    for i in np.flatnonzero(found < 0):
+        candidates = np.array(tree.query_ball_point(places[i], reach), dtype=int)
+        found[i] = candidates[_holds(points[tetrahedra[candidates]] - places[i])].max(initial=-1)
     return found
 
 
-def _holder(points: Floats, tetrahedra: Integers, among: Integers, place: Floats) -> int:
-    candidates = np.array(among, dtype=int, ndmin=1)
-    nodes = tetrahedra[candidates]
-    weights = np.einsum("tcx,tx->tc", shape_gradients(points, nodes), place - points[nodes[:, 0]])
-    weights[:, 0] += 1
-    holders = candidates[weights.min(axis=1) > -1e-9]
-    return int(holders[0]) if len(holders) else -1
+def _holds(corners: Floats) -> Booleans:
+    """Which tetrahedra, given by their corners, hold the origin."""
+    a, b, c = corners[:, FACES].transpose(2, 0, 1, 3)
+    cones = np.vecdot(np.cross(a, b), c)
+    return cones.min(axis=1) > -1e-9 * cones.sum(axis=1)

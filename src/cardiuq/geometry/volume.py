@@ -10,12 +10,12 @@ from scipy.spatial import KDTree
 
 from cardiuq.core.arrays import Booleans, Floats, Integers
 from cardiuq.core.errors import InputError, unknown_name
-from cardiuq.geometry.tetrahedra import face_nodes, shared_faces, signed_volumes
+from cardiuq.geometry.surface import Surface, as_nodes, as_points, millimetres, place_in_words
+from cardiuq.geometry.tetrahedra import face_nodes, shared_faces, shells, signed_volumes
 
 Tissue = str | int
 Names = Mapping[int, str] | Sequence[str]
 
-_MILLIMETRES = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 1e-3}
 _COINCIDENT = 1e-9  # of the mesh's size
 _FLAT = 1e-10  # volume over the cube of the extent
 
@@ -38,18 +38,19 @@ class Volume:
         tetrahedra: ArrayLike,
         labels: ArrayLike | None = None,
         *,
-        units: str = "mm",
+        units: str | None = None,
         names: Names | None = None,
         conductivity: Mapping[Any, ArrayLike] | ArrayLike | None = None,
         fibres: ArrayLike | None = None,
         name: str = "the volume",
     ) -> None:
-        self.name = name
+        self.name, self.units = name, units
         self.notes: tuple[str, ...] = ()
-        self.points = self._rows(points, 3, "points") * _MILLIMETRES[units]
+        self.points = as_points(points, f"points of {name}") * millimetres(units)
         given = self._node_numbers(tetrahedra)
         numbers, self.names = self._labels(labels, names, len(given))
-        joined = self._join_coincident(given)
+        self.node_of = self._join_coincident(given)
+        joined = self.node_of[given]
         self.kept = self._distinct(joined, numbers)
         self.tetrahedra, self.volumes = self._wind(joined[self.kept])
         self.labels = numbers[self.kept]
@@ -77,13 +78,15 @@ class Volume:
         spellings |= {name: name for name in self.tissues}
         found = spellings.get(str(tissue), spellings.get(str(tissue).lower()))
         if found is None:
-            raise unknown_name(f"tissue of {self.name}:", tissue, self.tissues)
+            raise unknown_name("tissue", tissue, self.tissues)
         return found
 
     def select(self, tissues: Tissue | Iterable[Tissue]) -> Booleans:
         """Which tetrahedra belong to the tissues."""
-        listed = tissues if np.iterable(tissues) and not isinstance(tissues, str) else [tissues]
-        wanted = {self.tissue(tissue) for tissue in np.array(list(listed), object)}  # type: ignore[arg-type]
+        listed = (
+            tissues if isinstance(tissues, Iterable) and not isinstance(tissues, str) else [tissues]
+        )
+        wanted = {self.tissue(tissue) for tissue in listed}
         return np.isin(self.labels, [k for k, name in self.names.items() if name in wanted])
 
     @cached_property
@@ -100,6 +103,23 @@ class Volume:
         exposed = chosen[:, None] & ((self.neighbours < 0) | ~chosen[self.neighbours])
         return face_nodes(self.tetrahedra, np.flatnonzero(exposed))
 
+    def surface(
+        self, tissues: Tissue | Iterable[Tissue] | None = None, *, cavities: bool = False
+    ) -> Surface:
+        """The outer boundary of the tissues (default: all), and their cavities' if asked for.
+
+        Its nodes are those of the volume that lie on it, in their order.
+        """
+        triangles = self.boundary(None if tissues is None else self.select(tissues))
+        if not cavities:
+            triangles = np.vstack([s for s, size in shells(self.points, triangles) if size > 0])
+        nodes, triangles = np.unique(triangles, return_inverse=True)
+        return Surface(self.points[nodes], triangles, self.units and "mm")
+
+    @cached_property
+    def centres(self) -> Floats:
+        return sum(self.points[corner] for corner in self.tetrahedra.T) / np.float64(4)
+
     @cached_property
     def faults(self) -> tuple[str, ...]:
         """Why no forward model can be built on this mesh. Empty if one can."""
@@ -112,10 +132,10 @@ class Volume:
         if not folded.any():
             return ()
         worst = first[folded][0] // 4
-        x, y, z = self.points[self.tetrahedra[worst]].mean(axis=0)
+        place = place_in_words(self.points[self.tetrahedra[worst]].mean(axis=0))
         return (
             f"Tetrahedra of {self.name} overlap at {folded.sum()} faces, first at tetrahedron "
-            f"{self.kept[worst]} (counted from 0), near ({x:.1f}, {y:.1f}, {z:.1f}) mm. Check that "
+            f"{self.kept[worst]} (counted from 0), near {place}. Check that "
             "its node numbers count from 0; if they do, the mesh is tangled and must be remade.",
         )
 
@@ -123,38 +143,19 @@ class Volume:
     def _shared_faces(self) -> tuple[Integers, Integers]:
         return shared_faces(self.tetrahedra)
 
-    def _rows(self, values: ArrayLike, width: int, what: str) -> Floats:
-        try:
-            rows = np.array(values, dtype=float)
-        except (TypeError, ValueError):
-            raise InputError(f"The {what} of {self.name} must be a table of numbers.") from None
-        if rows.ndim == 2 and rows.shape[1] != width and len(rows) == width:
-            rows = np.ascontiguousarray(rows.T)
-        if rows.ndim != 2 or rows.shape[1] != width or not len(rows):
-            raise InputError(
-                f"The {what} of {self.name} have the shape {rows.shape}. "
-                f"Give a row of {width} numbers for each."
-            )
-        bad = np.flatnonzero(~np.isfinite(rows).all(axis=1))
-        if len(bad):
-            raise InputError(
-                f"Row {bad[0]} (counted from 0) of the {what} of {self.name} is not finite. "
-                "Mend it where the mesh was made."
-            )
-        return rows
-
     def _node_numbers(self, tetrahedra: ArrayLike) -> Integers:
-        rows, count = self._rows(tetrahedra, 4, "tetrahedra"), len(self.points)
-        if (rows % 1).any():
-            raise InputError(f"The tetrahedra of {self.name} must be whole node numbers.")
-        if rows.min() < 0 or rows.max() >= count:
-            from_one = rows.min() >= 1 and rows.max() == count
+        what = f"tetrahedra of {self.name}"
+        try:
+            rows = np.array(tetrahedra, dtype=float, ndmin=2)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The {what} must be rows of four node numbers.") from error
+        if rows.ndim != 2 or rows.shape[1] != 4 or not len(rows):
+            remedy = " Transpose the array." if rows.ndim == 2 and len(rows) == 4 else ""
             raise InputError(
-                f"The tetrahedra of {self.name} use the nodes {rows.min():.0f} to "
-                f"{rows.max():.0f}, but its nodes are 0 to {count - 1}. "
-                + ("They seem to count from 1: subtract 1." if from_one else "Check the points.")
+                f"The {what} must be rows of four node numbers, but have the shape "
+                f"{rows.shape}.{remedy}"
             )
-        return rows.astype(np.int32)
+        return as_nodes(rows, len(self.points), what).astype(np.int32)
 
     def _labels(
         self, labels: ArrayLike | None, names: Names | None, count: int
@@ -180,7 +181,7 @@ class Volume:
         return numbers, {k: known.get(str(k), str(k)) for k in np.unique(numbers).tolist()}
 
     def _join_coincident(self, tetrahedra: Integers) -> Integers:
-        """Tissues that were meshed one by one repeat the nodes between them."""
+        """The node that stands for each: tissues meshed one by one repeat those between them."""
         used = np.flatnonzero(np.bincount(tetrahedra.ravel()))
         places = self.points[used]
         reach = _COINCIDENT * np.ptp(places, axis=0).max()
@@ -192,7 +193,7 @@ class Volume:
         target[used] = used[first[copies]]
         self._note(len(self.points) - len(used), "nodes belong to no tetrahedron, and are ignored")
         self._note((target[used] != used).sum(), "nodes repeat another node, and are joined to it")
-        return target[tetrahedra]
+        return target
 
     def _distinct(self, tetrahedra: Integers, labels: Integers) -> Integers:
         """The numbers of the tetrahedra that have four nodes and repeat no earlier one."""
@@ -226,7 +227,7 @@ class Volume:
         return tetrahedra, np.abs(volumes)
 
     def _fibres(self, fibres: ArrayLike, count: int) -> Floats:
-        rows = self._rows(fibres, 3, "fibres")
+        rows = as_points(fibres, f"fibres of {self.name}")
         if len(rows) != count:
             raise InputError(
                 f"There are {len(rows)} fibres for the {count} tetrahedra of {self.name}. "
