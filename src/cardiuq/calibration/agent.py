@@ -49,7 +49,7 @@ def _episode(search: Search, policy: Policy, point: Floats, rng: np.random.Gener
         state = ((centres - position(trial.misfit)) ** 2).sum(axis=1).argmin()
         arrivals = np.clip(trial.point + actions, 0, 1)
         new = np.abs(arrivals[:, None] - visited).max(axis=2).min(axis=1) > STEP / 2
-        chances = policy.chances[state] * new
+        chances = policy.chances[state] * new * space.allowed(arrivals)
         if not chances.any():
             return
         trial = search.attempt(rng.choice(arrivals, p=chances / chances.sum()))

@@ -92,9 +92,12 @@ class Calibrator(Result):
                 "cardiuq.load(path).with_model(model)."
             )
         model = self.model or pkgutil.resolve_name(f"cardiuq.models:{info['builtin']}")
-        arrays = (positive(info[key], key) for key in ("tolerances", "noise", "periods"))
+        tolerances, noise, periods = (
+            positive(info[key], key) for key in ("tolerances", "noise", "periods")
+        )
+        checks, constraints = tuple(info["checks"]), tuple(info["constraints"])
         parameters = Parameters.from_json(info["parameters"])
-        return Problem(model, parameters, *arrays, tuple(info["checks"]), self.training)  # type: ignore[arg-type,call-arg]
+        return Problem(model, parameters, tolerances, noise, periods, checks, constraints, self.training)
 
     def _prepared(
         self, tolerances: Any = None, noise: Any = None, model: Model | None = None, **settings: Any

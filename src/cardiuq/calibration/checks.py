@@ -1,7 +1,7 @@
 """Orders that measurements must keep, written as text such as "0 < esv < edv"."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -21,16 +21,19 @@ def parse(check: str) -> tuple[list[str], list[bool]]:
     parts = [part.strip() for part in re.split(r"([<>]=?)", str(check))]
     terms, signs = parts[::2], parts[1::2]
     if len({sign[0] for sign in signs}) != 1 or not all(terms):
-        raise InputError(f'The check {check!r} cannot be read. Write it like "0 < a <= b".')
+        raise InputError(f'{check!r} cannot be read as an order. Write it like "0 < a <= b".')
     order = 1 if signs[0][0] == "<" else -1
     return terms[::order], [len(sign) == 1 for sign in signs[::order]]
 
 
-def require_names(checks: Iterable[str], outputs: Iterable[str]) -> None:
+def names_in(check: str) -> set[str]:
+    return {term for term in parse(check)[0] if not _NUMBER.fullmatch(term)}
+
+
+def require_names(checks: Iterable[str], names: Collection[str], what: str) -> None:
     for check in checks:
-        for term in parse(check)[0]:
-            if term not in outputs and not _NUMBER.fullmatch(term):
-                raise unknown_name(f"output in the check {check!r}:", term, outputs)
+        for term in names_in(check) - set(names):
+            raise unknown_name(f"{what} {check!r}:", term, names)
 
 
 def enforce(checks: Iterable[str], targets: Mapping[str, Any], called: Mapping[str, str]) -> None:

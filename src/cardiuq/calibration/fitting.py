@@ -32,7 +32,7 @@ def fit_patient(
     problem: Problem, patient: Patient, options: Options, execution: Execution
 ) -> Calibration:
     targets, training = problem.admit(patient), problem.training
-    space, rng = Space(problem.parameters, patient.known), np.random.default_rng(options.seed)
+    space, rng = problem.space(patient.known), np.random.default_rng(options.seed)
     method, runs_per_parameter = _METHODS[options.method]
     budget = options.budget or runs_per_parameter * space.size
     settings = {**problem.to_json(), "targets": to_json(targets), "known": dict(patient.known)}

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from cardiuq.calibration.goal import wrapped
+from cardiuq.calibration.space import Space
 from cardiuq.core.arrays import Floats, Integers
 
 EPISODE = 100
@@ -39,15 +40,19 @@ def position(misfits: Floats) -> Floats:
     return np.arcsinh(misfits)
 
 
-def explore(size: int, count: int, seed: int) -> Floats:
+def explore(space: Space, count: int, seed: int) -> Floats:
     """Episodes of random actions from random starts, end to end. More of them extend fewer."""
-    actions = moves(size)
-    draws = np.random.default_rng(seed).random((-(-count // EPISODE), size + EPISODE - 1))
-    walks = [draws[:, :size]]
-    for draw in draws[:, size:].T:
-        move = actions[(draw * len(actions)).astype(int)]
-        walks.append(walks[-1] + np.where(np.abs(walks[-1] + move - 0.5) > 0.5, -move, move))
-    return np.stack(walks, axis=1).reshape(-1, size)[:count]
+    actions, episodes = moves(space.size), -(-count // EPISODE)
+    draws = np.random.default_rng(seed).random((episodes, EPISODE - 1))
+    walks = [space.design(episodes, seed)]
+    for draw in draws.T:
+        move, arrival = actions[(draw * len(actions)).astype(int)], walks[-1].copy()
+        # A move that leaves the space is made backwards.
+        for ahead in (walks[-1] - move, walks[-1] + move):
+            inside = (np.abs(ahead - 0.5) <= 0.5).all(axis=1) & space.allowed(ahead)
+            arrival[inside] = ahead[inside]
+        walks.append(arrival)
+    return np.stack(walks, axis=1).reshape(-1, space.size)[:count]
 
 
 def learn_policy(

@@ -9,7 +9,7 @@ from cardiuq.calibration.emulator import Emulator, failure_map, may_fail
 from cardiuq.calibration.goal import Goal
 from cardiuq.calibration.sampler import sample
 from cardiuq.calibration.search import Search, Trial
-from cardiuq.calibration.space import Space
+from cardiuq.calibration.space import IMPOSSIBLE, Space
 from cardiuq.calibration.training import Training
 from cardiuq.core.arrays import Floats
 
@@ -17,8 +17,6 @@ from cardiuq.core.arrays import Floats
 # added to lower it. Below the second it widens no interval by more than 5%.
 COARSE, FINE = 3.0, 0.3
 SCOUTS = 300
-# Far below the log density of any point that runs, yet finite, so that it can be tempered.
-_FAILURE = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +77,9 @@ class _Density:
         if self.doubt:
             sizes, directions = self._error_modes
             misfits -= misfits @ directions.T * (1 - (1 + sizes**2) ** -0.5) @ directions
-        penalty = _FAILURE * may_fail(self.failures, self.space.whole(points))
+        penalty = IMPOSSIBLE * may_fail(self.failures, self.space.whole(points))
         penalty *= 1 - may_fail(self.failures, self._origin[None])
-        return self.space.log_prior(points) - (misfits**2).sum(axis=1) / 2 - penalty
+        return self.space.log_prior(points) - (misfits**2).sum(axis=1) / 2 + penalty
 
     def doubts(self, points: Floats) -> Floats:
         return self.emulator.doubt(self.space.whole(points), self._origin)

@@ -31,6 +31,7 @@ METHODS = ("trust-region", "agent", "simplex")
 # Unless the noise is stated, a measurement is taken to be within its tolerance 95% of the time.
 NOISE_IN_TOLERANCES = 0.5
 MOST_RUNS, MOST_SAMPLES = 1_000_000, 1_000_000
+_OF_THE_PROBLEM = ("noise", "known", "periods", "checks", "constraints", "correlation")
 
 
 def require_whole(name: str, value: Any, least: int, most: int) -> None:
@@ -62,7 +63,10 @@ class Options:
         """From a verb's keywords. One that is None has its default."""
         own, others = ([entry.name for entry in fields(kind)] for kind in (cls, Execution))
         for name in settings.keys() - {*own, *others}:
-            raise unknown_name("keyword", name, [*own, "noise", "known", *others])
+            if name in _OF_THE_PROBLEM:
+                where = "one patient's calibrate()" if name == "known" else "train()"
+                raise InputError(f"{name} cannot be given here. Give it to {where}.")
+            raise unknown_name("keyword", name, [*own, *_OF_THE_PROBLEM, *others])
         given = {
             name: value.item() if isinstance(value, np.generic) else value
             for name, value in settings.items()
@@ -100,6 +104,7 @@ class Problem:
     noise: Mapping[str, Any]
     periods: Mapping[str, Any]
     checks: tuple[str, ...]
+    constraints: tuple[str, ...]
     training: Training | None = None
 
     @classmethod
@@ -111,19 +116,31 @@ class Problem:
         noise: Any = None,
         periods: Any = None,
         checks: Sequence[str] | None = None,
+        constraints: Sequence[str] | None = None,
     ) -> "Problem":
-        """Check what a user gave. Without `checks`, those that the model carries apply."""
-        Space(parameters)
+        """Check what a user gave. The last three default to those that the model carries."""
+        if constraints is None:
+            stated_names = {*parameters.names, *parameters.fixed}
+            carried = getattr(model, "parameter_constraints", ())
+            constraints = [text for text in carried if orders.names_in(text) <= stated_names]
+        constraints = _texts(constraints)
+        Space(parameters, {}, constraints)
         if tolerances is None or not (stated := positive(tolerances, "tolerance")):
             raise InputError('Give a tolerance for each measured output, such as {"edv": 20}.')
-        checks = [checks] if isinstance(checks, str) else checks
-        orders.require_names(checks or (), {**stated, **getattr(model, "output_units", {})})
+        outputs = {**stated, **getattr(model, "output_units", {})}
+        orders.require_names(_texts(checks or ()), outputs, "output in the check")
+        if periods is None:
+            carried = getattr(model, "output_periods", {})
+            periods = {name: carried[name] for name in stated if name in carried}
         sds, turns = (
             {} if given is None else named_as(positive(given, what), stated, what)
             for given, what in ((noise, "noise"), (periods, "period"))
         )
         checks = getattr(model, "target_checks", ()) if checks is None else checks
-        return cls(model, parameters, stated, sds, turns, tuple(checks))
+        return cls(model, parameters, stated, sds, turns, _texts(checks), constraints)
+
+    def space(self, known: Mapping[str, float] | None = None) -> Space:
+        return Space(self.parameters, known or {}, self.constraints)
 
     def admit(self, patient: Patient) -> dict[str, Any]:
         """A patient's targets by the names of the tolerances, if they can be fitted at all."""
@@ -197,7 +214,14 @@ class Problem:
             "noise": to_json(self.noise),
             "periods": to_json(self.periods),
             "checks": list(self.checks),
+            "constraints": list(self.constraints),
         }
+
+
+def _texts(stated: Sequence[str]) -> tuple[str, ...]:
+    if not isinstance(stated, str | list | tuple):
+        raise InputError(f'Give checks and constraints as lists such as ["a < b"], not {stated!r}.')
+    return (stated,) if isinstance(stated, str) else tuple(stated)
 
 
 def named_as(arrays: Mapping[str, Any], tolerances: Mapping[str, Any], what: str) -> dict[str, Any]:

@@ -78,10 +78,14 @@ class Search:
 
     def evaluate(self, points: Floats) -> list[Trial]:
         """Run as many of the points as the budget allows, at once."""
-        values = self.space.values(np.clip(points[: self.left], 0, 1))
+        points = np.clip(points[: self.left], 0, 1)
+        values, moved = self.space.values(points), ~self.space.allowed(points)
+        if moved.any():
+            values[moved] = self.space.permitted(values[moved])
+            points[moved] = self.space.points(values[moved])
         proposed = [self.space.inputs(row) for row in values]
         runs = self._runner.evaluate(proposed)
-        trials = [self._trial(*made) for made in zip(runs, proposed, points, strict=False)]
+        trials = [self._trial(*made) for made in zip(runs, proposed, points, strict=True)]
         self.trials += trials
         return trials
 

@@ -1,12 +1,15 @@
 """The unit cube in which every method searches, and the prior on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import special
+from scipy.stats import qmc
 
+from cardiuq.calibration.constraints import Constraints
+from cardiuq.calibration.sampler import sample
 from cardiuq.core.arrays import Booleans, Floats
 from cardiuq.core.errors import InputError
 from cardiuq.core.parameters import Parameters
@@ -14,6 +17,9 @@ from cardiuq.core.parameters import Parameters
 MOST_PARAMETERS = 50
 # A parameter with a peaked prior is searched over normal scores from −4 to 4.
 SCORES = 8.0
+# Far below the log density of any possible point, yet finite, so that it can be tempered.
+IMPOSSIBLE = -1e6
+_MOST_DRAWS = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,7 @@ class Space:
 
     parameters: Parameters
     known: Mapping[str, float] = field(default_factory=dict)
+    constraints: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.parameters.samples is not None:
@@ -39,6 +46,42 @@ class Space:
                 f"Calibration fits at most {MOST_PARAMETERS} parameters, not {len(self.names)}. "
                 "Fix those that matter least."
             )
+        _ = self._orders
+
+    @cached_property
+    def _orders(self) -> Constraints | None:
+        if not self.constraints:
+            return None
+        ends = self.values(np.outer([0, 1], np.ones(self.size)))
+        held = {**self.parameters.fixed, **self.known}
+        return Constraints.of(self.constraints, self.names, ends, held)
+
+    def breaches(self, points: Floats) -> Floats:
+        """By how much rows of points break each constraint, roughly in units of the cube."""
+        if self._orders is None:
+            return np.empty((*points.shape[:-1], 0))
+        return self._orders.breaches(self.values(points.clip(0, 1)))
+
+    def allowed(self, points: Floats) -> Booleans:
+        return ~self.breaches(points).any(axis=-1)
+
+    def permitted(self, values: Floats) -> Floats:
+        """The values, moved if need be so that they keep the constraints."""
+        return values if self._orders is None else self._orders.nearby(values)
+
+    def design(self, count: int, seed: int) -> Floats:
+        """The first allowed points of a Sobol sequence, so that more of them extend fewer."""
+        power = (count - 1).bit_length()
+        while 2**power <= _MOST_DRAWS:
+            points = qmc.Sobol(self.size, rng=seed).random_base2(power)
+            points = points[self.allowed(points)]
+            if len(points) >= count:
+                return points[:count]
+            power += 1
+        raise InputError(
+            "The constraints leave almost none of the ranges. Narrow the ranges, or fit the "
+            "differences between the parameters instead."
+        )
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -57,9 +100,11 @@ class Space:
     def _flat(self) -> Booleans:
         return np.array([m.name in ("uniform", "loguniform") for m in self.parameters.marginals])
 
-    @property
+    @cached_property
     def prior_sd(self) -> Floats:
-        return np.where(self._flat, 12**-0.5, 1 / SCORES)[self.free]
+        if self._orders is None:
+            return np.where(self._flat, 12**-0.5, 1 / SCORES)[self.free]
+        return sample(self.log_prior, (2000, self.size), np.random.default_rng(0)).std(axis=0)
 
     @cached_property
     def pinned(self) -> Floats:
@@ -120,6 +165,9 @@ class Space:
             scores = np.where(self._flat, special.ndtri(np.clip(whole, 1e-9, 1 - 1e-9)), scores)
             copula = np.linalg.inv(self.parameters.correlation) - np.eye(whole.shape[-1])
             density -= 0.5 * (scores @ copula * scores).sum(axis=-1)
+        if self._orders is not None:
+            breach = self.breaches(points).sum(axis=-1)
+            density += IMPOSSIBLE * (breach + (breach > 0))
         return density
 
     def beyond_ranges(self) -> list[str]:

@@ -7,6 +7,7 @@ from scipy import linalg, optimize
 
 from cardiuq.calibration.goal import SLACK, excess
 from cardiuq.calibration.search import Search, Trial
+from cardiuq.calibration.space import Space
 from cardiuq.core.arrays import Floats
 
 # From rows of points to rows of misfits.
@@ -57,7 +58,7 @@ class Surrogate:
         return self._goal.wrap(misfits + self._guess(points) if self._guess else misfits)
 
 
-def best_point(misfits: Misfits, start: Floats, radius: float, failures: Floats) -> Floats:
+def best_point(misfits: Misfits, space: Space, start: Floats, radius: float, failures: Floats) -> Floats:
     """The point within `radius` of `start`, on every axis, that fits with the most room to spare.
 
     It is the least-squares point if that fits. Otherwise ever more of each misfit is forgiven, so
@@ -74,7 +75,9 @@ def best_point(misfits: Misfits, start: Floats, radius: float, failures: Floats)
             # A slight pull to the start keeps parameters that hardly matter where they are.
             pull = 0.3 * (1 - slack) ** 2 * radius * steps
             beyond = stiffness * np.maximum(steps @ walls.T - 0.5, 0)
-            return np.hstack([excess(misfits(start + radius * steps), slack), pull, beyond])
+            points = start + radius * steps
+            broken = stiffness * space.breaches(points) / radius
+            return np.hstack([excess(misfits(points), slack), pull, beyond, broken])
 
         step = _least_squares(residuals, step, bounds)
         if np.abs(misfits(start[None] + radius * step)).max() < SAFE:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.stats import qmc
 
 from cardiuq import models
 from cardiuq.calibration import policy, verdicts
@@ -24,17 +23,18 @@ RUNS_PER_PARAMETER, AGENT_RUNS_PER_PARAMETER = 50, 5000
 
 
 def train_calibrator(problem: Problem, options: Options, execution: Execution) -> Calibrator:
-    space, is_agent = Space(problem.parameters), options.method == "agent"
+    space, is_agent = problem.space(), options.method == "agent"
     budget = options.budget or space.size * (
         AGENT_RUNS_PER_PARAMETER if is_agent else RUNS_PER_PARAMETER
     )
     least = policy.EPISODE if is_agent else space.size + 2
     if budget < least:
         raise InputError(f"This training needs a budget of at least {least} runs, not {budget}.")
-    design = partial(policy.explore if is_agent else _sobol, space.size, budget)
+    design = partial(policy.explore, space) if is_agent else space.design
     identity = {"parameters": problem.parameters.to_json(), "seed": options.seed, "agent": is_agent}
+    identity["constraints"] = list(problem.constraints)
     with Runner(problem.model, identity, execution, budget) as runner:
-        inputs = [space.inputs(row) for row in space.values(design(options.seed))]
+        inputs = [space.inputs(row) for row in space.values(design(budget, options.seed))]
         # Mistakes in the tolerances show after the first runs, and not after the last.
         runs = runner.evaluate(inputs[: max(execution.parallel, 10)])
         goal = problem.goal(problem.layout(runner.layout), {})
@@ -58,11 +58,6 @@ def train_calibrator(problem: Problem, options: Options, execution: Execution) -
     calibrator = Calibrator(data, verdict, info, model=problem.model)
     vars(calibrator)["training"] = training
     return calibrator
-
-
-def _sobol(size: int, count: int, seed: int) -> Floats:
-    """The first points of a sequence, so that a larger budget extends a stored training."""
-    return qmc.Sobol(size, rng=seed).random_base2((count - 1).bit_length())[:count]
 
 
 def _require_few_measurements(goal: Goal, is_agent: bool) -> None:

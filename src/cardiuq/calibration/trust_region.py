@@ -24,12 +24,17 @@ GUESSES = 8
 
 def trust_region(search: Search, training: Training | None, rng: np.random.Generator) -> None:
     """Descend from one start after another, until several have ended at the same closest fit."""
-    guess = None if training is None else training.guess(search.space, search.goal)
     ends = []
     for start in _starts(search, training, rng):
-        ends.append(_Descent(search, guess, start).follow())
-        if sum(end <= 1.05 * min(ends) for end in ends) >= (3 if guess else 4):
+        ends.append(descend(search, training, start))
+        if sum(end <= 1.05 * min(ends) for end in ends) >= (3 if training else 4):
             return
+
+
+def descend(search: Search, training: Training | None, start: Trial) -> float:
+    """The merit of the closest fit that can be reached from a run."""
+    guess = None if training is None else training.guess(search.space, search.goal)
+    return _Descent(search, guess, start).follow()
 
 
 def _starts(search: Search, training: Training | None, rng: np.random.Generator) -> Iterator[Trial]:
@@ -50,7 +55,7 @@ def _starts(search: Search, training: Training | None, rng: np.random.Generator)
 
 def _loneliest(candidates: Floats, search: Search) -> Floats:
     distances = cdist(candidates, [trial.point for trial in search.trials])
-    return candidates[distances.min(axis=1).argmax()]
+    return candidates[(distances.min(axis=1) + search.space.allowed(candidates)).argmax()]
 
 
 def _guesses(search: Search, training: Training) -> Iterator[Floats]:
@@ -63,7 +68,7 @@ def _guesses(search: Search, training: Training) -> Iterator[Floats]:
     for _ in range(GUESSES):
         start = candidates[ranks.argmin()]
         ranks[np.abs(candidates - start).max(axis=1) < 0.1] = np.inf
-        point = best_point(guess, start, 1.0, np.empty((0, space.size)))
+        point = best_point(guess, space, start, 1.0, np.empty((0, space.size)))
         if any(np.abs(point - earlier).max() < LAST_RADIUS for earlier in found):
             continue
         found.append(point)
@@ -84,13 +89,13 @@ class _Descent:
     misses: int = 0
 
     def follow(self) -> float:
-        """The merit of the closest fit that can be reached from the start."""
         while self.radius > SMALLEST_RADIUS:
             surrogate = Surrogate(self.search, self.centre, self.guess)
             if surrogate.doubts.max() > self._doubt_allowed():
                 self._probe(int(surrogate.doubts.argmax()))
                 continue
-            point = best_point(surrogate, self.centre.point, self.radius, self._failures())
+            space, centre = self.search.space, self.centre.point
+            point = best_point(surrogate, space, centre, self.radius, self._failures())
             promised = self.centre.merit - float(merit(surrogate(point[None])[0]))
             if promised > LEAST_GAIN * self.centre.merit:
                 self._step(point, promised)
@@ -114,9 +119,8 @@ class _Descent:
         step = np.eye(self.search.space.size)[axis] * self.radius / 3
         inward = 1 if self.centre.point[axis] < 0.5 else -1
         sides = self.centre.point + np.outer([inward, -inward], step)
-        trial = self.search.attempt(
-            _loneliest(sides[(abs(sides - 0.5) <= 0.5).all(1)], self.search)
-        )
+        sides = sides[(abs(sides - 0.5) <= 0.5).all(axis=1)]
+        trial = self.search.attempt(_loneliest(sides, self.search))
         if trial.error:
             self.radius *= 0.7
         self.centre = min(self.centre, trial, key=lambda run: run.merit)

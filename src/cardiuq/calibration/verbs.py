@@ -39,13 +39,15 @@ def calibrate(
     Further keywords:
     noise: the sd of each measurement, for the posterior. The default is half its tolerance.
     periods: for outputs that are angles, such as {"axis": 360}.
-    checks: orders that the targets must keep, such as ["0 < esv < edv"]. The default is the model's.
+    checks: orders that the targets must keep, such as ["0 < esv < edv"].
+    constraints: orders that every run and sample keeps, such as ["a <= b"]. These three default
+        to the model's `output_periods`, `target_checks` and `parameter_constraints`.
     correlation: between the parameters' priors, as for `propagate`.
     method: "trust-region" (the default) or "simplex"; after training also "agent".
     budget: the most runs to make. The default method allows 50 for each parameter.
     samples: how many to draw from the posterior (1000), or 0 for no posterior.
-    refine: whether to spend further runs until the emulator's error no longer widens the intervals.
-    seed, and `store`, `workers`, `executor`, `time_limit`, `retries` and `progress` as for `propagate`.
+    refine: whether to spend more runs, until the emulator's error no longer widens the intervals.
+    seed, store, workers, executor, time_limit, retries, progress: as for `propagate`.
     """
     problem, options, execution = _prepared(model, parameters, tolerances, **settings)
     return fit_patient(problem, Patient.of(targets, known), options, execution)
@@ -93,8 +95,10 @@ def _prepared(
     noise: Any = None,
     periods: Any = None,
     checks: Sequence[str] | None = None,
+    constraints: Sequence[str] | None = None,
     correlation: Any = None,
     **settings: Any,
 ) -> tuple[Problem, Options, Execution]:
     prior = Parameters.of(parameters, correlation)
-    return Problem.of(model, prior, tolerances, noise, periods, checks), *Options.split(settings)
+    problem = Problem.of(model, prior, tolerances, noise, periods, checks, constraints)
+    return problem, *Options.split(settings)

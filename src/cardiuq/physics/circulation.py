@@ -55,6 +55,8 @@ SETTLED = 1e-10
 # Where the blood starts, as shares of the stressed volume.
 _START = (0.05, 0.12, 0.15, 0.38, 0.04, 0.11, 0.06, 0.09)
 
+_compiled = njit(cache=True, error_model="numpy")
+
 
 class Loop(NamedTuple):
     """What differs between patients."""
@@ -78,7 +80,7 @@ class Beat(NamedTuple):
     ejection_time: float
 
 
-@njit(cache=True)
+@_compiled
 def activation(time: float, loop: Loop) -> tuple[float, float]:
     """How far the ventricles and the atria are contracted, from 0 to 1."""
     rest = loop.period - loop.time_to_peak
@@ -92,7 +94,7 @@ def activation(time: float, loop: Loop) -> tuple[float, float]:
     return math.sin(math.pi / 2 * phase) ** 2, math.sin(math.pi * atrial_phase) ** 2
 
 
-@njit(cache=True)
+@_compiled
 def pressures(state: Floats, contraction: tuple[float, float], loop: Loop) -> tuple[float, ...]:
     ventricles, atria = contraction
     left = LEFT_VENTRICLE_AT_REST + ventricles * (loop.max_elastance - LEFT_VENTRICLE_AT_REST)
@@ -108,14 +110,14 @@ def pressures(state: Floats, contraction: tuple[float, float], loop: Loop) -> tu
     )
 
 
-@njit(cache=True)
+@_compiled
 def root_pressure(state: Floats, loop: Loop) -> float:
     """The pressure at the aortic root."""
     proximal = PROXIMAL_SHARE * loop.resistance
     return state[ARTERIES] / loop.compliance + proximal * state[FLOWS + AORTIC]
 
 
-@njit(cache=True, inline="always")
+@_compiled
 def rates(
     state: Floats, contraction: tuple[float, float], is_open: Booleans, loop: Loop, out: Floats
 ) -> None:
@@ -140,7 +142,7 @@ def rates(
         out[FLOWS + valve] = drive / INERTANCE[valve] if is_open[valve] else 0.0
 
 
-@njit(cache=True)
+@_compiled
 def steps_per_beat(loop: Loop) -> int:
     """Enough steps to resolve the upstroke and the fastest response of the aortic valve."""
     fastest = max(
@@ -153,7 +155,7 @@ def steps_per_beat(loop: Loop) -> int:
     return max(FEWEST_STEPS, math.ceil(min(fastest * loop.period, 1e9)))
 
 
-@njit(cache=True, inline="always")
+@_compiled
 def _runge_kutta(
     state: Floats, span: tuple[float, float], is_open: Booleans, loop: Loop, work: Floats
 ) -> tuple[float, float]:
@@ -173,20 +175,22 @@ def _runge_kutta(
     return contraction
 
 
-@njit(cache=True, inline="always")
+@_compiled
 def _margin(state: Floats, p: tuple[float, ...], valve: int, is_open: bool) -> float:
     """Positive while a valve stays as it is: its flow if open, else the pressure that shuts it."""
     return state[FLOWS + valve] if is_open else p[UPSTREAM[valve] + 1] - p[UPSTREAM[valve]]
 
 
-@njit(cache=True)
+@_compiled
 def beat(state: Floats, loop: Loop, trace: Floats) -> Beat:
     """Advance `state` by a beat. `trace` gets the state at its rows' evenly spaced times.
 
     A step in which a valve opens or shuts is cut there, which keeps the results smooth.
     """
     steps, work = len(trace) - 1, np.empty((3, STATES))
-    after, is_open = work[0], state[FLOWS:] > 0
+    after, is_open = work[0], np.empty(len(UPSTREAM), np.bool_)
+    for valve in range(len(UPSTREAM)):
+        is_open[valve] = state[FLOWS + valve] > 0
     time = ejection = integral = 0.0
     largest = smallest = state[LEFT_VENTRICLE]
     highest = lowest = pressure = root_pressure(state, loop)
@@ -226,33 +230,70 @@ def beat(state: Floats, loop: Loop, trace: Floats) -> Beat:
     return Beat(largest, smallest, integral / loop.period, highest, lowest, ejection)
 
 
-@njit(cache=True, error_model="numpy")
+@_compiled
 def settle(loop: Loop, trace: Floats) -> tuple[Beat, int]:
     """The periodic beat, and how many beats it took to find: `MOST_BEATS` if there is none.
 
     Broyden's method solves "a beat ends where it began". Its steps combine the changes over
-    earlier beats, so they conserve the volume as those do.
+    earlier beats, so they conserve the volume as those do. Loops compile far sooner than array
+    expressions.
     """
-    start = np.zeros(STATES)
-    for i in range(FLOWS):
-        start[i] = _START[i] * loop.stressed_volume
-    gain, step, drift = np.eye(STATES), np.zeros(STATES), np.zeros(STATES)
+    gain, work = np.empty((STATES, STATES)), np.empty((5, STATES))
+    start, state, step, drift, change = work[0], work[1], work[2], work[3], work[4]
+    for i in range(STATES):
+        start[i] = _START[i] * loop.stressed_volume if i < FLOWS else 0.0
+        drift[i] = 0.0
+    lost = False
     for count in range(1, MOST_BEATS + 1):
-        state = start.copy()
-        found = beat(state, loop, trace)
-        change, drift = drift - (state - start), state - start
-        if np.abs(drift).max() < SETTLED * loop.stressed_volume:
+        for i in range(STATES):
+            state[i] = start[i]
+        found, settled = beat(state, loop, trace), True
+        for i in range(STATES):
+            change[i], drift[i] = drift[i] - (state[i] - start[i]), state[i] - start[i]
+            settled &= abs(drift[i]) < SETTLED * loop.stressed_volume
+        if settled:
             break
         # The first beats are too far off to learn from, and a search that stalls starts afresh.
-        if count % 30 < 3:
-            gain = np.eye(STATES)
-        else:
-            moved = (gain * change).sum(axis=1)
-            weights = (gain.T * step).sum(axis=1) / (step * moved).sum()
-            gain += (step - moved).reshape(-1, 1) * weights
-        step = (gain * drift).sum(axis=1)
-        if not (start + step)[:FLOWS].min() > 0:
-            gain, step = np.eye(STATES), drift
-        start += step
-        start[FLOWS:] = np.maximum(start[FLOWS:], 0.0)
+        _learn(gain, step, change, lost or count % 30 < 3)
+        lost = False
+        for i in range(STATES):
+            step[i] = _dot(gain[i], drift)
+            lost |= i < FLOWS and not start[i] + step[i] > 0
+        for i in range(STATES):
+            start[i] = state[i] if lost else max(start[i] + step[i], 0.0)
     return found, count
+
+
+@_compiled
+def _learn(gain: Floats, step: Floats, change: Floats, afresh: bool) -> None:
+    """Broyden's update of the matrix that turns a beat's drift into a step."""
+    moved = np.empty(STATES)
+    for i in range(STATES):
+        moved[i] = _dot(gain[i], change)
+    scale = _dot(step, moved)
+    for j in range(STATES):
+        weight = 0.0
+        for i in range(STATES):
+            weight += gain[i, j] * step[i] / scale
+        for i in range(STATES):
+            gain[i, j] = 1.0 * (i == j) if afresh else gain[i, j] + (step[i] - moved[i]) * weight
+
+
+@_compiled
+def _dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for i in range(STATES):
+        total += first[i] * second[i]
+    return total
+
+
+@_compiled
+def pressure_traces(trace: Floats, loop: Loop) -> Floats:
+    """For each row of a beat's trace: each compartment's pressure, and last the aortic root's."""
+    table = np.empty((len(trace), FLOWS + 1))
+    for row in range(len(trace)):
+        p = pressures(trace[row], activation(loop.period * row / (len(trace) - 1), loop), loop)
+        for i in range(FLOWS):
+            table[row, i] = p[i]
+        table[row, FLOWS] = root_pressure(trace[row], loop)
+    return table
