@@ -59,7 +59,8 @@ class Learner:
             mean, variance = self.best.predict(self.outputs, points[known:])
             weights = self._column_weights(self.outputs)
             missed = np.square((outputs[known:] - mean) * weights).sum(axis=1)
-            self.surprises += (missed / (variance * weights**2).sum(axis=1)).tolist()
+            expected = (variance * weights**2).sum(axis=1)
+            self.surprises += (missed / expected.clip(1e-200)).tolist()
         self.outputs, self.components = outputs, self._components(outputs)
         if self.components is None:
             self.hypotheses = [replace(h, points=points) for h in self.hypotheses]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,8 @@ HIGHEST_DEGREE = 60
 # The value itself, its logarithm, its normal score, or its CDF.
 Scale = Literal["linear", "log", "score", "rank"]
 _SCORE_LIMIT = 18.0
+# A prior keeps terms small that reach further into a tail than SciPy can compute quantiles.
+_ADAPTIVE_DEGREE = 30
 _LOGNORMALS = ("lognorm", "gibrat", "johnsonsu", "powerlognorm")
 
 
@@ -81,31 +83,23 @@ def variable_for(marginal: Marginal, degree: int = 6) -> Variable:
 
 
 def scalings(marginals: Sequence[Marginal]) -> list[tuple[Variable, ...]]:
-    """Sets of variables to choose from. Power laws are smoother in logarithms, and a model that
-    levels off in an endless tail is smoother in the CDF."""
-    usual = tuple(variable_for(marginal) for marginal in marginals)
-    logarithmic = tuple(_logarithmic(variable) for variable in usual)
-    bounded = tuple(
-        v
-        if v.marginal.discrete or np.isfinite(v.marginal.support).all()
-        else variable_on(v.marginal, "rank")
-        for v in usual
-    )
-    return list(dict.fromkeys([usual, logarithmic, bounded]))
+    """Sets of variables for an adaptive fit to choose from. Power laws are smoother in
+    logarithms, and a model that levels off in an endless tail is smoother in the CDF."""
+    choices = dict.fromkeys(zip(*map(_scales, marginals), strict=True))
+    build = cache(partial(variable_on, least_degree=_ADAPTIVE_DEGREE))
+    return [tuple(map(build, marginals, scales)) for scales in choices]
 
 
-def _logarithmic(usual: Variable) -> Variable:
-    marginal, (low, high) = usual.marginal, usual.marginal.support
-    if low > 0 and (marginal.discrete or high < np.inf):
-        return variable_on(marginal, "log")
+def _scales(marginal: Marginal) -> tuple[Scale, Scale, Scale]:
+    """The usual scale, a logarithmic one and a bounded one."""
+    usual, (low, high) = variable_for(marginal).scale, marginal.support
+    if marginal.discrete or np.isfinite([low, high]).all():
+        return usual, "log" if low > 0 else usual, usual
     # On a half line, the normal score is much like the logarithm.
-    if usual.scale == "linear" and not marginal.discrete and np.isfinite([low, high]).sum() == 1:
-        scored = variable_on(marginal, "score")
-        return scored if scored.degree >= 6 else usual
-    return usual
+    return usual, "score" if np.isfinite([low, high]).any() else usual, "rank"
 
 
-def variable_on(marginal: Marginal, scale: Scale) -> Variable:
+def variable_on(marginal: Marginal, scale: Scale, least_degree: int = 0) -> Variable:
     nodes, masses = marginal.quadrature
     variable = _classical(marginal, scale)
     if variable is None:
@@ -115,7 +109,9 @@ def variable_on(marginal: Marginal, scale: Scale) -> Variable:
         width = float(span * np.sqrt(masses @ ((scaled - centre) / span) ** 2))
         polynomials = lanczos((scaled - centre) / width, masses, HIGHEST_DEGREE)
         variable = Variable(marginal, scale, centre, width, polynomials)
-    degree = _reliable_degree(variable, nodes, masses)
+    degree = max(
+        _reliable_degree(variable, nodes, masses), 0 if marginal.discrete else least_degree
+    )
     return replace(variable, polynomials=variable.polynomials.up_to(degree))
 
 

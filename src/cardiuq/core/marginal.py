@@ -117,12 +117,14 @@ class Marginal:
 
     @cached_property
     def _table(self) -> tuple[Floats, Floats]:
-        low, high = np.where(np.isfinite(self.support), 8.0, 17.0)
-        scores = np.arange(-low, high, 1 / 128)
+        # Polynomials in the normal score need both of its tails, even where the value has an end.
+        reach = 8.0 if np.isfinite(self.support).all() else 17.0
+        scores = np.arange(-reach, reach, 1 / 128)
         nodes = self.from_score(scores)
         usable = np.isfinite(nodes)
-        # Far out in an endless tail, SciPy's generic quantiles no longer invert the CDF.
-        far = usable & (np.abs(scores) > 5) & np.isinf(np.where(scores < 0, *self.support))
+        # Far out in a tail, SciPy's generic quantiles no longer invert the CDF.
+        endless = np.isinf(np.where(scores < 0, *self.support))
+        far = usable & (np.abs(scores) > np.where(endless, 5, 8))
         usable[far] = np.abs(self.to_score(nodes[far]) - scores[far]) < 0.01
         return scores[usable], nodes[usable]
 

@@ -1,5 +1,6 @@
 """The default method: grow the design and the basis together until the tolerance is met."""
 
+from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
@@ -31,28 +32,36 @@ def fewest_trusted(parameters: Parameters) -> int:
 
 
 def run_adaptively(campaign: Campaign, settings: Settings) -> Outcome:
-    parameters = campaign.parameters
     if campaign.budget < _FEWEST_TO_FIT:
         raise InputError(
             f"A budget of {campaign.budget} is too small for any estimate. "
-            f"Allow at least {fewest_trusted(parameters)} runs."
+            f"Allow at least {fewest_trusted(campaign.parameters)} runs."
         )
-    surrogate, record = Surrogate(parameters), None
+    surrogate = Surrogate(campaign.parameters)
+    for record in batches(campaign, surrogate, settings):
+        if _finished(surrogate, record, settings):
+            outcome = outcome_of(surrogate, record, settings)
+            if outcome.error <= settings.tolerance:
+                return outcome
+    return outcome_of(surrogate, _enough(campaign.record()), settings)
+
+
+def batches(campaign: Campaign, surrogate: Surrogate, settings: Settings) -> Iterator[Record]:
+    """Spend the budget, and pause whenever the surrogate has learned from a batch."""
+    record = None
     while campaign.left and campaign.successes < MOST_RUNS:
         size = _batch_size(campaign, settings)
-        points = surrogate.propose(_request(parameters, record, size, settings))
+        points = surrogate.propose(_request(campaign.parameters, record, size, settings))
         campaign.run(points[: MOST_RUNS - campaign.successes])
         if campaign.successes >= _FEWEST_TO_FIT:
             record = campaign.record()
             surrogate.observe(record.good_points, record.rows, record.layout)
             campaign.runner.report(error=surrogate.error)
-            if _finished(surrogate, record, settings):
-                break
-    return _outcome(surrogate, _enough(campaign.record()), settings)
+            yield record
 
 
 def fit_adaptively(parameters: Parameters, record: Record, settings: Settings) -> Outcome:
-    return _outcome(_replayed(parameters, _enough(record)), record, settings)
+    return outcome_of(_replayed(parameters, _enough(record)), record, settings)
 
 
 def next_points(
@@ -112,7 +121,7 @@ def _replayed(parameters: Parameters, record: Record) -> Surrogate:
     return surrogate
 
 
-def _outcome(surrogate: Surrogate, record: Record, settings: Settings) -> Outcome:
+def outcome_of(surrogate: Surrogate, record: Record, settings: Settings) -> Outcome:
     emulator, runs = surrogate.emulator(record.rows), len(record.rows)
     statistics = emulator.headline()
     error = max(surrogate.error, _spread_error(emulator, statistics))

@@ -21,7 +21,7 @@ def missed_tolerance(outcome: Outcome, tolerance: float, noise_share: float) -> 
     )
     if error < _LEAST_ERROR:
         return [f"{missed} That is the limit of this method's precision. Loosen the tolerance."]
-    earlier = [e for n, e in outcome.history if runs / 3 <= n <= runs / 1.8]
+    earlier = [e for n, e in outcome.history if runs / 5 <= n <= runs / 1.8]
     slow = runs >= 20 and (not earlier or error > 0.4 * min(earlier))
     if slow and outcome.emulator and _misses_concentrate(outcome.emulator):
         cause = (
