@@ -17,7 +17,15 @@ from .io.recordings import read_recording as read_recording
 from .loading import load as load
 from .physics.fem import lead_fields as lead_fields
 from .physics.forward import transfer_matrix as transfer_matrix
+from .propagation.verbs import design as design
 from .propagation.verbs import fit as fit
 from .propagation.verbs import propagate as propagate
 from .reconstruction.verbs import reconstruct as reconstruct
+from .runs.command import Command as Command
+from .runs.command import Scirun as Scirun
+from .runs.matlab import Matlab as Matlab
+from .runs.matlab import Octave as Octave
+from .runs.program import Workspace as Workspace
+from .runs.readout import Readout as Readout
+from .runs.umbridge import UmBridge as UmBridge
 from .signals.recording import Recording as Recording

@@ -1,7 +1,7 @@
 """[model] sections for the user's own simulators. One key says which kind it is."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -11,10 +11,10 @@ from cardiuq.cli.study_file import InputPath, KeyFault
 from cardiuq.core.errors import InputError, listing, unknown_name
 from cardiuq.core.outputs import Model
 from cardiuq.runs.calls import Simulator
-from cardiuq.runs.command import Command, scirun
+from cardiuq.runs.command import Command, Scirun
 from cardiuq.runs.function import PythonFunction
 from cardiuq.runs.matlab import Matlab, Octave
-from cardiuq.runs.program import Workspace
+from cardiuq.runs.program import Keep, Workspace
 from cardiuq.runs.readout import Readout
 from cardiuq.runs.umbridge import UmBridge
 
@@ -29,9 +29,10 @@ def _absolute(paths: tuple[Path, ...]) -> list[Path]:
 
 class PythonSection(ModelSection):
     python: str
+    depends: Paths = ()
 
     def build(self, study: Any) -> Model:
-        return PythonFunction(self.python, study.path.parent)
+        return PythonFunction(self.python, study.path.parent, _absolute(self.depends))
 
 
 class _SimulatorSection(ModelSection):
@@ -60,7 +61,7 @@ class _ProgramSection(_SimulatorSection):
     depends: Paths = ()
     env: dict[str, str] = Field(default_factory=dict)
     scratch: Path | None = None
-    keep: Literal["none", "failed", "all"] = "none"
+    keep: Keep = "none"
 
     def readout(self) -> Readout:
         return Readout(self.outputs, self.pattern, self.variables, self.dims, self.units)
@@ -93,7 +94,8 @@ class ScirunSection(_ProgramSection):
     program: str = "SCIRun"
 
     def simulator(self, folder: Path) -> Simulator:
-        return scirun(self.scirun.absolute(), self.readout(), self.program, self.workspace(folder))
+        script, workspace = self.scirun.absolute(), self.workspace(folder)
+        return Scirun(script, self.readout(), program=self.program, workspace=workspace)
 
 
 class _MFileSection(_ProgramSection):

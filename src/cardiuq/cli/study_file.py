@@ -63,7 +63,7 @@ def _beside_study(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
-def _existing(path: Path, info: ValidationInfo) -> Path:
+def existing(path: Path, info: ValidationInfo) -> Path:
     found = _beside_study(path, info)
     if not found.exists():
         raise InputError(f"There is no file {found}. Paths start from the study file's folder.")
@@ -73,7 +73,7 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
 
 
 RelativePath = Annotated[Path, AfterValidator(_beside_study)]
-InputPath = Annotated[Path, AfterValidator(_existing)]
+InputPath = Annotated[Path, AfterValidator(existing)]
 
 
 class Section(BaseModel):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -12,11 +13,13 @@ from cardiuq.core.files import PathLike
 from cardiuq.runs.calls import Inputs, match_parameters
 from cardiuq.runs.identity import FileContents
 from cardiuq.runs.placeholders import Filler
-from cardiuq.runs.program import HERE_VARIABLE, Launch, Program, Workspace
-from cardiuq.runs.readout import Readout, check_inside
+from cardiuq.runs.program import HERE_LINK, HERE_VARIABLE, Launch, Program, Workspace
+from cardiuq.runs.readout import Readout, check_inside, several
 from cardiuq.runs.sources import is_script, named_by
 
 HERE = "{{here}}"
+_FROM_HERE = re.compile(re.escape(HERE) + r"/[\w./-]+")
+_PLAIN_PATH = re.compile(r"[\w./-]+")
 _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin")
 
@@ -32,18 +35,18 @@ class Command(Program):
     def __init__(
         self,
         command: str | Sequence[str],
-        readout: Readout | None = None,
+        readout: Readout | str | None = None,
         *,
         templates: Sequence[PathLike] = (),
         inputs: str | None = None,
         shell: bool = False,
         workspace: Workspace | None = None,
     ) -> None:
-        readout, workspace = readout or Readout(), workspace or Workspace()
+        readout, workspace = Readout.of(readout), workspace or Workspace()
         self._given, self._inputs, self._shell = command, inputs, shell
         if inputs is not None:
             check_inside(inputs)
-        paths = [workspace.find(template) for template in templates]
+        paths = [workspace.find(template) for template in several(templates)]
         self._templates = {_filled_name(path, workspace): _read_template(path) for path in paths}
         words = _words(command, shell)
         own = {*readout.files, *self._templates, inputs}
@@ -54,7 +57,9 @@ class Command(Program):
         if HERE not in words[0]:
             self._arguments[0] = workspace.program(words[0])
         in_place = {word for word in named if HERE in word or Path(word).is_absolute()}
-        self._data = [FileContents(named[word]) for word in sorted(in_place - {words[0]})]
+        mentioned = _FROM_HERE.findall("\n".join(self._templates.values()))
+        data = sorted({*in_place, *mentioned} - {words[0]})
+        self._data = [FileContents(_named_path(word, workspace)) for word in data]
         staying = in_place if shell else {*in_place, *scripts, words[0]}
         copied = [path for word, path in files.items() if word not in staying]
         sources = [file for path in scripts.values() for file in named_by(path, [path.parent])]
@@ -72,15 +77,19 @@ class Command(Program):
         }
 
     def launch(self, inputs: Inputs) -> Launch:
-        filler = Filler({"here": self.workspace.folder, **inputs})
-        texts = {name: filler.fill(text) for name, text in self._templates.items()}
+        folder = str(self.workspace.folder)
+        # A template's language is unknown, so a path that may need quoting is reached by a link.
+        plain = os.name == "nt" or _PLAIN_PATH.fullmatch(folder)
+        in_texts = Filler({"here": folder if plain else HERE_LINK, **inputs})
+        texts = {name: in_texts.fill(text) for name, text in self._templates.items()}
+        filler = Filler({"here": folder, **inputs})
         if self._shell:
             # Through a variable, the folder's name is never read as code, even between quotes.
             line = str(self._given).replace(HERE, f'"${HERE_VARIABLE}"')
             arguments = ["/bin/sh", "-c", filler.fill(line, shlex.quote)]
         else:
             arguments = [filler.fill(argument) for argument in self._arguments]
-        used = filler.met - ({"here"} - set(inputs))
+        used = (filler.met | in_texts.met) - ({"here"} - set(inputs))
         if self._inputs is not None:
             texts[self._inputs] = json.dumps(dict(inputs), indent=1, default=float)
             used |= set(inputs)
@@ -88,17 +97,25 @@ class Command(Program):
         return Launch(arguments, texts)
 
 
-def scirun(
-    script: PathLike, readout: Readout, program: str = "SCIRun", workspace: Workspace | None = None
-) -> Command:
+class Scirun(Command):
     """SCIRun 5, without its GUI, on a Python script that is a template."""
-    workspace = workspace or Workspace()
-    if not readout.files:
-        raise InputError(
-            "Name the file that the network writes: SCIRun can end with status 0 after a failure."
-        )
-    arguments = [program, "-x", "-0", "-S", _filled_name(workspace.find(script), workspace)]
-    return Command(arguments, readout, templates=[script], workspace=workspace)
+
+    def __init__(
+        self,
+        script: PathLike,
+        readout: Readout | str,
+        *,
+        program: str = "SCIRun",
+        workspace: Workspace | None = None,
+    ) -> None:
+        readout, workspace = Readout.of(readout), workspace or Workspace()
+        if not readout.files:
+            raise InputError(
+                "Name the file that the network writes: SCIRun can end with status 0 after a "
+                "failure."
+            )
+        arguments = [program, "-x", "-0", "-S", _filled_name(workspace.find(script), workspace)]
+        super().__init__(arguments, readout, templates=[script], workspace=workspace)
 
 
 def _words(command: str | Sequence[str], shell: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
@@ -10,12 +11,16 @@ from typing import Any
 
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.core.files import PathLike
+from cardiuq.runs.sources import Sources
 
 
 class PythonFunction:
     """Travels to workers as the file's text, so that a later edit cannot slip into a study."""
 
-    def __init__(self, reference: str, folder: PathLike = ".") -> None:
+    def __init__(
+        self, reference: str, folder: PathLike = ".", depends: Iterable[Path] = ()
+    ) -> None:
+        self._depends = Sources(depends, leaving_out=())
         file, _, self._name = reference.rpartition(":")
         self._path = Path(folder, Path(file).expanduser()).absolute()
         if not file or not all(part.isidentifier() for part in self._name.split(".")):
@@ -40,9 +45,10 @@ class PythonFunction:
 
     @property
     def cardiuq_identity(self) -> object:
-        return {self._name: self.function}
+        return {self._name: self.function, "depends": self._depends}
 
     def __call__(self, /, **inputs: Any) -> Any:
+        self._depends.verify()
         return self.function(**inputs)
 
     def __getattr__(self, name: str) -> Any:

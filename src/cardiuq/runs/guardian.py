@@ -1,26 +1,29 @@
-"""A small program that ends a study's processes if the study itself is killed.
+"""A small program that clears up after a study that is killed.
 
-It reads lines with a process group's number: positive to guard it, negative to let it go. Its
-input closes when the study's process ends, however that happens.
+It reads lines of JSON: whether to guard or let go, and a process group's number or a run's folder.
+Its input closes when the study's process ends, however that happens.
 """
 
+import json
 import os
+import shutil
 import signal
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
-    groups = set()
-    for line in sys.stdin:
-        if int(line) > 0:
-            groups.add(int(line))
+    guarded = set()
+    for guard, item in map(json.loads, sys.stdin):
+        if guard:
+            guarded.add(item)
         else:
-            groups.discard(-int(line))
-    for group in groups:
-        try:
+            guarded.discard(item)
+    for group in (item for item in guarded if isinstance(item, int)):
+        with suppress(OSError):
             os.killpg(group, signal.SIGKILL)
-        except OSError:
-            continue
+    for folder in (item for item in guarded if isinstance(item, str)):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

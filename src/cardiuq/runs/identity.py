@@ -17,12 +17,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 import xarray as xr
+
+from cardiuq.runs.data_files import read_by_function
 
 Fingerprint = dict[str, str]
 
@@ -42,7 +46,12 @@ class FileContents:
 
 
 def fingerprint(model: object) -> Fingerprint:
-    return dict(_Walk().part(model).flatten("model", DEEPEST))
+    walk = _Walk()
+    parts = dict(walk.part(model).flatten("model", DEEPEST))
+    # Apart from the code, so that a cache which the model has yet to write changes nothing.
+    for name, paths in groupby(sorted(walk.files, key=attrgetter("name")), attrgetter("name")):
+        parts[f"the file {name}"] = _digest(str(sorted(set(map(file_digest, paths)))))
+    return parts
 
 
 def differences(stored: Fingerprint, present: Fingerprint) -> list[str]:
@@ -106,6 +115,7 @@ class _Walk:
         # The values are kept so that no id is used twice.
         self._seen: dict[int, tuple[object, _Part]] = {}
         self._depth = 0
+        self.files: set[Path] = set()
 
     def part(self, value: Any) -> _Part:
         if isinstance(value, _PLAIN):
@@ -130,7 +140,9 @@ class _Walk:
         if "cardiuq_identity" in (*vars(type(value)), *getattr(value, "__dict__", ())):
             return self._open(value.cardiuq_identity)
         if isinstance(value, FunctionType):
-            return _open_function(value)
+            label, members = _open_function(value)
+            self.files.update(_data_files(value, members))
+            return label, members
         if isinstance(value, _PLAIN):
             return repr(value), {}
         if isinstance(value, _UNSTABLE):
@@ -227,6 +239,17 @@ def _open_function(function: FunctionType) -> tuple[str, Mapping[str, Any]]:
     attributes = {name: value for name, value in vars(function).items() if name[:2] != "__"}
     code_text = _code_text(code, function.__doc__)
     return "function", {"(code)": code_text, **members, "(attributes)": attributes}
+
+
+def _data_files(function: FunctionType, members: Mapping[str, Any]) -> list[Path]:
+    if is_library(function.__globals__.get("__name__")):
+        return []
+    blocks = list(_blocks(function.__code__))
+    constants = (constant for block in blocks for constant in block.co_consts)
+    values = [*constants, *members.values(), *(function.__defaults__ or ())]
+    names = (name for block in blocks for name in block.co_names)
+    found = read_by_function(names, values, Path(function.__code__.co_filename).parent)
+    return [path.resolve() for path in found]
 
 
 def _used_of(value: object, names: list[str], inside: tuple[object, ...] = ()) -> object:

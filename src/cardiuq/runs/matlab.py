@@ -17,7 +17,7 @@ from cardiuq.core.files import PathLike
 from cardiuq.runs.calls import Inputs, StudyStopped, match_parameters
 from cardiuq.runs.placeholders import exact
 from cardiuq.runs.program import RUN_FOLDER, RUN_VARIABLE, Launch, Program, Workspace
-from cardiuq.runs.readout import Readout
+from cardiuq.runs.readout import Readout, several
 from cardiuq.runs.sources import named_by
 
 Argument = str | Sequence[str]
@@ -48,17 +48,17 @@ class _MFile(Program):
     def __init__(
         self,
         file: PathLike,
-        readout: Readout | None = None,
+        readout: Readout | str | None = None,
         *,
         arguments: Sequence[Argument] | None = None,
         path: Sequence[PathLike] = (),
         program: str | None = None,
         workspace: Workspace | None = None,
     ) -> None:
-        readout, workspace = readout or Readout(), workspace or Workspace()
+        readout, workspace = Readout.of(readout), workspace or Workspace()
         self._file, self._arguments = workspace.find(file), arguments
         self._program = workspace.program(program or self.default_program)
-        self._folders = [self._file.parent, *map(workspace.find, path)]
+        self._folders = [self._file.parent, *map(workspace.find, several(path))]
         if self._file.suffix != ".m" or not _IDENTIFIER.fullmatch(self._file.stem):
             raise InputError(
                 f"{self._file} cannot be called. Give a .m file whose name is a letter, and then "

@@ -1,5 +1,6 @@
 """Child processes that end together with everything that they started."""
 
+import json
 import os
 import signal
 import subprocess
@@ -51,7 +52,7 @@ class Supervisor:
                 arguments, env=environment, start_new_session=True, **options
             )
             self._running.add(process)
-            _guardian.tell(process.pid)
+            _guardian.tell(True, process.pid)
         return process
 
     @contextmanager
@@ -87,7 +88,7 @@ class Supervisor:
             self._running.remove(process)
         kill_tree(process)
         process.wait()
-        _guardian.tell(-process.pid)
+        _guardian.tell(False, process.pid)
 
     def close(self) -> None:
         with self._lock:
@@ -121,13 +122,32 @@ class _Guardian:
                     start_new_session=True,
                 )
 
-    def tell(self, group: int) -> None:
+    def forget(self) -> None:
+        """In a forked child, whose copy of the pipe would hide its parent's death."""
+        if self._process is not None and self._process.stdin is not None:
+            self._process.stdin.close()
+            self._process.poll()
+        self._process, self._lock = None, threading.Lock()
+
+    def tell(self, guard: bool, item: int | str) -> None:
         if self._process is not None and self._process.stdin is not None:
             with suppress(BrokenPipeError):
-                self._process.stdin.write(b"%d\n" % group)
+                self._process.stdin.write(json.dumps([guard, item]).encode() + b"\n")
 
 
 _guardian = _Guardian()
+if HAS_GROUPS:
+    os.register_at_fork(after_in_child=_guardian.forget)
+
+
+@contextmanager
+def removed_if_killed(folder: Path) -> Iterator[None]:
+    _guardian.start()
+    _guardian.tell(True, str(folder))
+    try:
+        yield
+    finally:
+        _guardian.tell(False, str(folder))
 
 
 def kill_tree(process: subprocess.Popen[bytes]) -> None:

@@ -9,19 +9,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
-from cardiuq.core.errors import InputError
+from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.core.files import PathLike
 from cardiuq.runs.calls import Inputs, RunError, Simulator, StudyStopped
-from cardiuq.runs.processes import Supervisor, describe_exit, kill_tree, read_log
-from cardiuq.runs.readout import Readout
+from cardiuq.runs.processes import Supervisor, describe_exit, kill_tree, read_log, removed_if_killed
+from cardiuq.runs.readout import Readout, several
 from cardiuq.runs.sources import Sources
 
 HERE_VARIABLE, RUN_VARIABLE = "CARDIUQ_HERE", "CARDIUQ_RUN"
 RUN_FOLDER = "\0run"  # as an argument, stands for the run's folder
-PRINTED, COMPLAINTS = ".cardiuq-stdout", ".cardiuq-stderr"
+PRINTED, COMPLAINTS, HERE_LINK = ".cardiuq-stdout", ".cardiuq-stderr", ".cardiuq-here"
 FULL_DISK_BYTES = 2**20
+
+Keep = Literal["none", "failed", "all"]
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,14 @@ class Workspace:
     depends: Sequence[PathLike] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     scratch: PathLike | None = None
-    keep: Literal["none", "failed", "all"] = "none"
+    keep: Keep = "none"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "folder", Path(self.folder).absolute())
+        for name in ("files", "depends"):
+            object.__setattr__(self, name, several(getattr(self, name)))
+        if self.keep not in get_args(Keep):
+            raise unknown_name("choice of folders to keep", self.keep, get_args(Keep))
 
     def find(self, path: PathLike) -> Path:
         found = Path(self.folder, Path(path).expanduser())
@@ -140,7 +146,8 @@ class Program(Simulator):
             ) from error
         kept = self.workspace.keep != "none"
         try:
-            yield folder
+            with removed_if_killed(folder):
+                yield folder
             kept = self.workspace.keep == "all"
         finally:
             if kept:
@@ -159,6 +166,8 @@ class Program(Simulator):
         for name, text in texts.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode(errors="surrogateescape"))
+        if any(HERE_LINK in text for text in texts.values()):
+            (folder / HERE_LINK).symlink_to(self.workspace.folder)
         for name in self.readout.files:  # a copied folder may hold the outputs of a trial
             (folder / name).unlink(missing_ok=True)
 

@@ -37,8 +37,9 @@ class Readout:
     units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if isinstance(self.files, str):
-            object.__setattr__(self, "files", (self.files,))
+        object.__setattr__(self, "files", tuple(map(str, several(self.files))))
+        object.__setattr__(self, "variables", several(self.variables))
+        object.__setattr__(self, "dims", {name: several(d) for name, d in self.dims.items()})
         for name in self.files:
             check_inside(name)
         try:
@@ -48,6 +49,11 @@ class Readout:
             raise InputError(
                 f"The pattern is unusable: {error}. Give one such as 'QRS = (?P<qrs>\\S+)'."
             ) from None
+
+    @classmethod
+    def of(cls, stated: "Readout | str | None") -> "Readout":
+        """A file's name will do."""
+        return stated if isinstance(stated, Readout) else cls(several(stated or ()))
 
     def read(self, folder: Path, printed: Path) -> Any:
         for name in self.files:
@@ -99,6 +105,11 @@ class Readout:
 
     def _attrs(self, name: str) -> dict[str, str]:
         return {"units": self.units[name]} if name in self.units else {}
+
+
+def several(stated: Any) -> tuple[Any, ...]:
+    """One name or path may stand in place of a list."""
+    return (stated,) if isinstance(stated, str | PurePath) else tuple(stated)
 
 
 def check_inside(name: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from cardiuq.runs.calls import StudyStopped
+from cardiuq.runs.data_files import read_by_script
 from cardiuq.runs.identity import file_digest
 
 SCRIPT_SUFFIXES = {".py", ".m", ".sh", ".bash", ".r", ".jl", ".pl", ".js", ".lua", ".bat", ".ps1"}
@@ -24,7 +25,8 @@ def named_by(script: Path, folders: Sequence[Path]) -> list[Path]:
             names = {word + path.suffix for word in re.findall(r"\w{1,200}", text)}
             names |= {n for n in re.findall(r"[\w.-]{1,200}", text) if n.endswith(_DATA_SUFFIXES)}
             near = (folder / name for folder in folders for name in sorted(names))
-            found += [file for file in near if file.is_file() and file not in found]
+            files = dict.fromkeys([*filter(Path.is_file, near), *read_by_script(text, folders)])
+            found += [file for file in files if file not in found]
     return found
 
 

@@ -1,6 +1,7 @@
 """kind = "propagation": uncertain parameters through a model."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -8,13 +9,14 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from cardiuq.cli.console import say, show_table
 from cardiuq.cli.model_study import ModelStudy
-from cardiuq.cli.study_file import InputPath, KeyFault, Section, placed_at
+from cardiuq.cli.study_file import InputPath, KeyFault, Section, existing, placed_at
 from cardiuq.core.distributions import interpret
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.core.parameters import Parameters
@@ -76,6 +78,18 @@ class File(ModelStudy):
     correlation: Annotated[list[tuple[str, str, float]] | None, BeforeValidator(_pairs)] = None
     groups: dict[str, list[str]] | None = None
     method: MethodSection = MethodSection()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_parameter_file(cls, table: Any, info: ValidationInfo) -> Any:
+        """`parameters = "problem.txt"` names a file in SALib's format."""
+        if not isinstance(table.get("parameters"), str):
+            return table
+        from cardiuq.io.salib import read_salib
+
+        with placed_at("parameters"):
+            parameters, groups = read_salib(existing(Path(table["parameters"]), info))
+        return {"groups": groups} | table | {"parameters": parameters}
 
     @field_validator("stated")
     @classmethod
