@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from cardiuq.signals.recording import Recording
 
 Point = tuple[float, float, float]
+_RATE_AND_UNITS = ("rate", "units")
 _PHANTOM_ELECTRODES = {"vest": "vest", "12-lead": "ecg_electrodes"}
 
 
@@ -205,13 +206,16 @@ class RecordingSection(DataSection):
     rate: PositiveFloat | None = None
     window: tuple[float, float] | None = None
 
-    def load(self, rows: int | None = None, dim: str = "node") -> "xr.DataArray":
+    def load(self, rows: int | None = None, dim: str = "node", needs: tuple[str, ...] = _RATE_AND_UNITS) -> "xr.DataArray":
         """Potentials by `dim` and time, which counts from the start of the whole recording."""
-        signals = self._whole(rows, needs=("rate", "units")).to_xarray()
+        recording = self._whole(rows, needs)
+        signals = recording.to_xarray()
+        if recording.bad:
+            signals.coords["bad"] = "lead", np.isin(range(len(signals)), recording.bad)
         signals = signals.isel(time=self._inside(signals["time"].values))
         return signals if dim == "lead" else signals.drop_vars("lead").rename(lead=dim)
 
-    def read(self, rows: int | None = None, needs: tuple[str, ...] = ("rate", "units")) -> "Recording":
+    def read(self, rows: int | None = None, needs: tuple[str, ...] = _RATE_AND_UNITS) -> "Recording":
         """The window, with its leads' names and marks. `rows` settles how signals are stored."""
         recording = self._whole(rows, needs)
         inside = self._inside(recording.time)

@@ -38,6 +38,10 @@ class ModelStudy(StudyFile):
                 raise KeyFault(name, "This study's model doesn't read this section. Remove it.")
         return self
 
+    def _private_keys(self) -> set[str]:
+        own = self.model.model_fields_set if self.model and not self.model.builtin else set()
+        return super()._private_keys() | {f"model.{key}" for key in own - {"python"}}
+
     def need(self, name: str) -> Any:
         """The section of that name, which the file must have."""
         section = getattr(self, name)

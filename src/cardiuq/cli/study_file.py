@@ -1,8 +1,9 @@
 """Study files: TOML, checked by pydantic, with errors that name the line."""
 
 import hashlib
+import json
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from cardiuq.core.result import Result
 
 MOST_BYTES = 4_000_000
+DEFAULT_KIND = "propagation"
 _MOST_FAULTS_SHOWN = 8
 
 
@@ -55,7 +57,7 @@ class _Reading:
 
     path: Path
     table: dict[str, Any]
-    inputs: dict[str, Path] = field(default_factory=dict)
+    inputs: dict[Path, str] = field(default_factory=dict)
 
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
@@ -68,7 +70,7 @@ def existing(path: Path, info: ValidationInfo) -> Path:
     if not found.exists():
         raise InputError(f"There is no file {found}. Paths start from the study file's folder.")
     if info.context:
-        info.context.inputs[path.name if path.is_absolute() else path.as_posix()] = found
+        info.context.inputs[found] = _without_folders(path.as_posix())
     return found
 
 
@@ -79,7 +81,7 @@ InputPath = Annotated[Path, AfterValidator(existing)]
 class Section(BaseModel):
     """A table of a study file."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -90,6 +92,14 @@ class Section(BaseModel):
                 if key not in known:
                     raise KeyFault(key, unknown_name("key", key, known))
         return table
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_truth_as_number(cls, stated: Any, validate: Callable[[Any], Any]) -> Any:
+        value = validate(stated)
+        if isinstance(stated, bool) and type(value) in (int, float):
+            raise InputError(f"Give a number, not {str(stated).lower()}.")
+        return value
 
 
 class OutputSection(Section):
@@ -110,9 +120,11 @@ class OutputSection(Section):
 class StudyFile(Section):
     """What every kind of study has. A kind adds its sections, and the three methods below."""
 
-    kind: str = "propagation"
+    kind: str = DEFAULT_KIND
     title: str = ""
+    """The heading of the report."""
     description: str = ""
+    """A paragraph below that heading."""
     output: OutputSection = OutputSection()
     _reading: _Reading = PrivateAttr()
 
@@ -132,6 +144,11 @@ class StudyFile(Section):
     def _remember_reading(self, info: ValidationInfo) -> Self:
         if info.context:
             self._reading = info.context
+            if any(self.result_path.resolve() == path.resolve() for path in self._reading.inputs):
+                raise InputError(
+                    f"The result would take the place of the input {self.result_path}. "
+                    'Name another under [output], as in result = "prediction.nc".'
+                )
         return self
 
     @property
@@ -149,15 +166,20 @@ class StudyFile(Section):
     def annotate(self, result: "Result") -> "Result":
         """The result, with the study's title and a record of its settings and input files."""
         inputs = self._reading.inputs.items()
+        settings = _by_dotted_key(self._reading.table, self._private_keys())
         source = {
             "file": self.path.name,
-            "settings": _shareable(self._reading.table),
-            "inputs": {name: _checksum(path) for name, path in inputs if path.is_file()},
+            "settings": dict(settings),
+            "inputs": [(name, _checksum(path)) for path, name in inputs if path.is_file()],
         }
         texts: dict[str, Any] = self.model_dump(
             include={"title", "description"}, exclude_defaults=True
         )
         return result.annotated(study_file=source, **texts)
+
+    def _private_keys(self) -> set[str]:
+        """Keys that the record leaves out: results get mailed, and these may hold addresses."""
+        return {"title", "description", "output", "execution"}
 
     def finish(self, result: "Result") -> None:
         """Print the summary, and write the result and its report."""
@@ -172,7 +194,7 @@ def read_study(path: Path | str) -> StudyFile:
     path = Path(path)
     text, table = _parse(path)
     try:
-        kind = load_plugin("kinds", table.get("kind", "propagation"), "kind of study")
+        kind = load_plugin("kinds", table.get("kind", DEFAULT_KIND), "kind of study")
     except InputError as error:
         raise InputError(_located(path, text, ("kind",), str(error))) from None
     try:
@@ -244,21 +266,26 @@ def _located(path: Path, text: str, key: Key, message: str) -> str:
     return f"{', '.join(filter(None, place))}: {message}"
 
 
-def _shareable(table: Mapping[str, Any]) -> dict[str, str]:
-    """The settings by dotted key. Results get mailed, so commands and addresses are left out."""
-    private = {"title", "description", "output", "execution"}
-    if "builtin" not in table.get("model", {}):
-        private.add("model")
-    settings = {}
-    pending = [(key, value) for key, value in table.items() if key not in private]
-    while pending:
-        key, value = pending.pop(0)
+def _by_dotted_key(
+    table: Mapping[str, Any], private: set[str], prefix: str = ""
+) -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if (key := prefix + name) in private:
+            continue
         if isinstance(value, dict):
-            pending[:0] = [(f"{key}.{name}", inner) for name, inner in value.items()]
+            yield from _by_dotted_key(value, private, f"{key}.")
         else:
-            is_path = isinstance(value, str) and Path(value).is_absolute()
-            settings[key] = Path(value).name if is_path else str(value)
-    return settings
+            shown = _without_folders(value)
+            yield key, json.dumps(shown, ensure_ascii=False, default=str)
+
+
+def _without_folders(value: Any) -> Any:
+    """A value in which absolute paths, which show the user's folders, are cut to their names."""
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
 
 def _checksum(path: Path) -> str:

@@ -75,6 +75,17 @@ class Result:
 
         return write_report(self, path)
 
+    def figures(self) -> Mapping[str, Any]:
+        """Every plot of the report as a Matplotlib figure, by name."""
+        from cardiuq.report.static import Figures
+
+        return Figures(self)
+
+    def _repr_html_(self) -> str:
+        from cardiuq.report.notebook import notebook_html
+
+        return notebook_html(self)
+
 
 def read_result(path: PathLike) -> tuple[str, dict[str, Any]]:
     """The kind of the result in a file, and the fields to construct it from."""

@@ -17,7 +17,7 @@ from cardiuq.report.figures import SCALES, packed
 _MOST_VALUES = 1_200_000
 _FEWEST_FRAMES = 24
 # Fewer electrodes than this say too little about the skin between them, and are drawn as discs.
-FEWEST_SITES = 24
+_FEWEST_SITES = 24
 _BLANK = 65535
 
 
@@ -44,6 +44,22 @@ class Fields:
     def columns(self) -> int:
         return columns_for(len(self.values))
 
+    @property
+    def discs(self) -> bool:
+        return self.sites is not None and len(np.asarray(self.sites)) < _FEWEST_SITES
+
+    def drawn(self, frames: Integers) -> list[Floats]:
+        """For each panel, the values by frame at the vertices, or else at the discs."""
+        arrays = [np.asarray(values, float) for values in self.values.values()]
+        arrays = [a[:, None] if a.ndim == 1 else a[:, frames] for a in arrays]
+        if self.sites is None or self.discs:
+            return arrays
+        from cardiuq.report.interpolation import interpolate
+
+        points, triangles = self.mesh["points"].values, self.mesh["triangles"].values
+        field = interpolate(points, triangles, np.asarray(self.sites, float), np.hstack(arrays))
+        return np.hsplit(field, np.cumsum([a.shape[1] for a in arrays])[:-1])
+
     def scale(self) -> tuple[float, float]:
         if self.limits and self.limits[0] < self.limits[1]:
             return float(self.limits[0]), float(self.limits[1])
@@ -67,21 +83,14 @@ class Fields:
         key = str(zlib.crc32("".join(mesh.values()).encode()))
         meshes[key] = mesh
         sites = np.empty((0, 3)) if self.sites is None else np.asarray(self.sites, float)
-        arrays = [np.asarray(values, float) for values in self.values.values()]
-        arrays = [a[:, None] if a.ndim == 1 else a[:, frames] for a in arrays]
-        if len(sites) >= FEWEST_SITES:
-            from cardiuq.report.interpolation import interpolate
-
-            field = interpolate(points, triangles, sites, np.hstack(arrays))
-            arrays = np.hsplit(field, np.cumsum([a.shape[1] for a in arrays])[:-1])
         return {
             "mesh": key,
-            "panels": [_quantised(array) for array in arrays],
+            "panels": [_quantised(array) for array in self.drawn(frames)],
             "scale": self.scale(),
             "stops": self.stops,
             "label": self.label,
-            "discs": 0 < len(sites) < FEWEST_SITES,
-            "sites": sites.round(2).tolist() if len(sites) < 0.9 * len(points) else [],
+            "discs": self.discs,
+            "sites": sites.round(2).tolist() if self.discs or len(sites) < 0.9 * len(points) else [],
             "markers": [[str(n), np.ravel(p).tolist()] for n, p in (self.markers or {}).items()],
         }
 
@@ -102,6 +111,16 @@ class Maps(Block):
         self.start = int(start or 0)
         self.view = np.asarray((0, -1, 0) if view is None else view, float)
 
+    @property
+    def title(self) -> str:
+        return self.fields[0].label
+
+    @property
+    def angles(self) -> tuple[float, float]:
+        """The viewer's azimuth and elevation."""
+        x, y, z = self.view
+        return float(np.arctan2(y, x)), float(np.arctan2(z, np.hypot(x, y)))
+
     def payload(self, meshes: dict[str, Any]) -> dict[str, Any]:
         """The data to draw. Meshes go into `meshes`, so that a page holds each only once."""
         frames = self._frames()
@@ -110,8 +129,8 @@ class Maps(Block):
             "fields": [fields.payload(frames, meshes) for fields in self.fields],
             "times": [f"{time:g} ms" for time in times],
             "start": int(np.searchsorted(frames, self.start)),
-            "azimuth": float(np.arctan2(self.view[1], self.view[0])),
-            "elevation": float(np.arctan2(self.view[2], np.hypot(*self.view[:2]))),
+            "azimuth": self.angles[0],
+            "elevation": self.angles[1],
         }
 
     def _frames(self) -> Integers:

@@ -1,7 +1,10 @@
 """A result as one HTML file that works offline."""
 
+import base64
+import gzip
 import importlib
 import zlib
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -9,31 +12,39 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
+from cardiuq.core.errors import InputError
 from cardiuq.core.files import PathLike, replacing
 from cardiuq.core.result import Result
 from cardiuq.report.blocks import Page
 from cardiuq.report.provenance import provenance
 
 _ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("raster.js", "maps.js", "page.js")
+
+
+def page_of(result: Result) -> Page:
+    """The page of any result, which comes from `cardiuq.report.pages.<kind>`."""
+    page = importlib.import_module(f"cardiuq.report.pages.{result.kind}").page(result)
+    return replace(page, title=result.info.get("title") or page.title)
 
 
 def write_report(result: Result, path: PathLike) -> Path:
-    """Write the report of any result. Its page comes from `cardiuq.report.pages.<kind>`."""
-    page = importlib.import_module(f"cardiuq.report.pages.{result.kind}").page(result)
-    return write_page(page, result, path)
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report cannot be called {path}. End its name in .html.")
+    return write_page(page_of(result), result, path)
 
 
 def write_page(page: Page, result: Result, path: PathLike) -> Path:
     """Write a page between the verdict and the provenance of its result."""
-    text = _template().render(
+    text = template("page.html").render(
         page=page,
-        title=result.info.get("title") or page.title,
         description=result.info.get("description"),
         verdict=result.verdict,
         sections=[section for section in [*page.sections, provenance(result)] if section.blocks],
         fingerprint=_fingerprint(result),
         meshes={},
-        scripts=_scripts(),
+        plotly=_packed_plotly(),
+        scripts=[(_ASSETS / name).read_text(encoding="utf-8") for name in _SCRIPTS],
         style=(_ASSETS / "page.css").read_text(encoding="utf-8"),
     )
     with replacing(path) as draft:
@@ -59,7 +70,7 @@ def _fingerprint(result: Result) -> str:
 
 
 @cache
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -68,10 +79,11 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment.get_template("page.html")
+    return environment.get_template(name)
 
 
-def _scripts() -> list[str]:
-    plotly = files("plotly") / "package_data" / "plotly.min.js"
-    ours = [_ASSETS / name for name in ("raster.js", "maps.js", "page.js")]
-    return [script.read_text(encoding="utf-8") for script in [plotly, *ours]]
+@cache
+def _packed_plotly() -> str:
+    """Plotly.js is most of a report, and takes 3 MB less when packed."""
+    script = files("plotly") / "package_data" / "plotly.min.js"
+    return base64.b64encode(gzip.compress(script.read_bytes(), 4, mtime=0)).decode()

@@ -12,7 +12,7 @@ def provenance(result: Result) -> Section:
     seed = f" The seed was {info['seed']}." if info.get("seed") is not None else ""
     blocks: list[Block] = [Text(f"Made{origin} with {versions}.{seed}")]
     if study and study["inputs"]:
-        blocks.append(Table(["Input file", "SHA-256"], study["inputs"].items()))
+        blocks.append(Table(["Input file", "SHA-256"], study["inputs"]))
     if study:
         stated = [(key, value[:300]) for key, value in study["settings"].items()]
         blocks.append(Details("The study file's settings", Table(["Key", "Value"], stated)))

@@ -28,6 +28,7 @@ class Panels(Block):
     figures: Sequence[Figure]
     key: Mapping[str, str]
     caption: str
+    title: str = ""
 
     @property
     def columns(self) -> int:

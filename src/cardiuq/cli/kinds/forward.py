@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from pydantic import model_validator
 
 from cardiuq.cli.anatomy import HeartSection, Point, RecordingSection, SourceKeys, TorsoSection
@@ -48,7 +49,7 @@ class File(StudyFile):
 
     def check(self) -> list[str]:
         inputs = self._inputs()
-        rows, samples = inputs["signals"].signals.shape
+        rows, samples = inputs["signals"].shape
         return [
             f"{rows} source signals of {samples} samples.",
             f"{len(inputs['torso'].electrodes)} electrodes.",
@@ -65,15 +66,17 @@ class File(StudyFile):
         body = self.model.volume or self.torso
         assert body
         torso = self.model.volume.load_volume_torso() if self.model.volume else body.load()
-        signals = self.recording.read(rows, ("rate",) if self.model.dipoles else ("rate", "units"))
+        needs = ("rate",) if self.model.dipoles else ("rate", "units")
+        signals = self.recording.load(rows, needs=needs)
         inputs = {"source": source, "torso": torso, "signals": signals}
         if self.measured:
             leads = 12 if str(body.reference).lower() == "12-lead" else len(torso.electrodes)
             inputs["measured"] = measured = self.measured.read(leads)
-            if measured.rate != signals.rate:
+            steps = signals["time"].diff("time")
+            if not np.allclose(steps, np.diff(measured.time[:2]), rtol=1e-6):
                 raise InputError(
                     f"{self.path}: [measured] is at {measured.rate:g} Hz, but [recording] at "
-                    f"{signals.rate:g} Hz. Resample one of them."
+                    f"{1000 / steps[0]:g} Hz. Resample one of them."
                 )
         return inputs | {"reference": body.reference_lead}
 

@@ -8,8 +8,16 @@ const CHART_OPTIONS = {
   toImageButtonOptions: { format: "svg" },
 };
 
+async function loadPlotly() {
+  const packed = new Blob([unpack(document.getElementById("plotly").textContent, Uint8Array)]);
+  const text = await new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).text();
+  document.head.append(Object.assign(document.createElement("script"), { text }));
+}
+const plotlyLoaded = loadPlotly();
+
 async function drawShown() {
   document.body.ariaBusy = "true";
+  await plotlyLoaded;
   for (const element of document.querySelectorAll(".waiting")) {
     if (!element.checkVisibility() || !element.classList.replace("waiting", "drawn")) continue;
     const content = JSON.parse(element.querySelector("script").textContent);

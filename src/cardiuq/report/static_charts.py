@@ -1,0 +1,137 @@
+"""A chart of a page, drawn by Matplotlib."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm, Colormap, LinearSegmentedColormap, Normalize
+from plotly.colors import convert_colors_to_same_type
+
+from cardiuq.report.figures import Figure, Series
+
+_DASHES = {"solid": "-", "dot": ":", "dashdot": "-."}
+_MARKERS = {"x": "x", "square": "s", "diamond": "D", "star": "*", "triangle-up": "^", "cross": "+"}
+_MOST_LABELS = 40
+
+
+def draw_chart(axes: Axes, chart: Figure) -> None:
+    horizontal = [series for series in chart.traces if series.get("orientation") == "h"]
+    side_by_side = chart.layout.get("barmode", "group") == "group"
+    drawn = 0
+    for series in chart.traces:
+        if series.get("orientation") == "h":
+            _bars(axes, series, *((drawn, len(horizontal)) if side_by_side else (0, 1)))
+            drawn += 1
+        elif series.get("type") == "heatmap":
+            _heatmap(axes, series)
+        else:
+            _curve(axes, series)
+    axes.set(xlabel=chart.x, ylabel=chart.y)
+    axes.set_title(chart.title, fontsize="medium")
+    for name in "xy":
+        _set_axis(axes, name, chart.layout.get(f"{name}axis", {}))
+    if horizontal:
+        axes.yaxis.set_inverted(True)
+    if chart.layout.get("showlegend", True) and any(map(_name, chart.traces)):
+        axes.legend(frameon=False)
+
+
+def colour_map(stops: Sequence[str]) -> Colormap:
+    colours = convert_colors_to_same_type(list(stops), "tuple")[0]
+    return LinearSegmentedColormap.from_list("scale", colours)
+
+
+def _name(series: Series) -> str | None:
+    return series.get("name") if series.get("showlegend", True) else None
+
+
+def _curve(axes: Axes, series: Series) -> None:
+    x, y, name = np.asarray(series["x"]), np.asarray(series["y"]), _name(series)
+    line, marker = series.get("line", {}), series.get("marker", {})
+    if series.get("type") == "bar":
+        width = series.get("width", 0.8)
+        axes.bar(x, y, width, color=marker.get("color"), alpha=series.get("opacity"), label=name)
+    elif "fill" in series:
+        axes.fill(x, y, color=series["fillcolor"], alpha=series["opacity"], lw=0, label=name)
+    elif series["mode"] == "markers":
+        style = {"c": marker["color"], "marker": _MARKERS.get(marker.get("symbol"), "o")}
+        axes.scatter(x, y, np.square(marker["size"]) / 2, alpha=0.8, label=name, **style)
+    else:
+        axes.plot(
+            x,
+            y,
+            color=line["color"],
+            linewidth=0.8 * line["width"],
+            linestyle=_DASHES.get(line["dash"], "--"),
+            marker="." * ("markers" in series["mode"]),
+            drawstyle="steps-post" if line.get("shape") == "hv" else "default",
+            alpha=series.get("opacity"),
+            label=name,
+        )
+    if "error_x" in series or "error_y" in series:
+        _whiskers(axes, x, y, series)
+
+
+def _whiskers(axes: Axes, x: Any, y: Any, series: Series) -> None:
+    lengths = {
+        f"{name}err": [error.get("arrayminus", error["array"]), error["array"]]
+        for name in "xy"
+        if (error := series.get(f"error_{name}"))
+    }
+    axes.errorbar(x, y, fmt="none", ecolor="#1c2630", elinewidth=1, capsize=2, **lengths)
+
+
+def _bars(axes: Axes, series: Series, place: int, count: int) -> None:
+    axes.yaxis.update_units(series["y"])
+    thickness = 0.8 / count
+    rows = axes.convert_yunits(series["y"]) + thickness * (place - (count - 1) / 2)
+    style = {"color": series["marker"]["color"], "label": _name(series)}
+    axes.barh(rows, series["x"], thickness, series.get("base", 0), **style)
+    if "error_x" in series:
+        _whiskers(axes, series["x"], rows, series)
+
+
+def _heatmap(axes: Axes, series: Series) -> None:
+    values = series["z"]
+    x, y = (_cells(axes, name, series[name]) for name in "xy")
+    norm = CenteredNorm() if "zmid" in series else Normalize(series.get("zmin"), series.get("zmax"))
+    colours = colour_map([stop for _, stop in series["colorscale"]])
+    cells = axes.pcolormesh(*(map(_edges, (x, y))), values, norm=norm, cmap=colours)
+    if "texttemplate" in series:
+        for (row, column), text in np.ndenumerate(np.asarray(series["text"])):
+            ink = "white" if norm(values[row, column]) > 0.6 else "black"
+            axes.text(x[column], y[row], text, ha="center", va="center", color=ink)
+    if series.get("showscale", True):
+        axes.figure.colorbar(cells, ax=axes, label=series["colorbar"]["title"]["text"])
+
+
+def _cells(axes: Axes, name: str, labels: np.ndarray) -> np.ndarray:
+    """The cells' centres along one axis. Names become ticks."""
+    if labels.dtype.kind in "fiu":
+        return labels
+    places = np.arange(len(labels))
+    shown = slice(None, None, -(-len(labels) // _MOST_LABELS))
+    slanted = name == "x" and sum(len(str(label)) for label in labels[shown]) > 50
+    style = {"rotation": 40, "ha": "right"} if slanted else {}
+    getattr(axes, f"set_{name}ticks")(places[shown], labels[shown], **style)
+    return places
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
+    if len(centres) == 1:
+        return centres + np.array([-0.5, 0.5])
+    padded = np.pad(centres.astype(float), 1, "reflect", reflect_type="odd")
+    return (padded[1:] + padded[:-1]) / 2
+
+
+def _set_axis(axes: Axes, name: str, stated: Mapping[str, Any]) -> None:
+    logarithmic = stated.get("type") == "log"
+    if logarithmic:
+        axes.set(**{f"{name}scale": "log"})
+    if "tickvals" in stated:
+        getattr(axes, f"set_{name}ticks")(stated["tickvals"], stated.get("ticktext"))
+    if (ends := stated.get("range")) is not None:
+        axes.set(**{f"{name}lim": np.power(10.0, ends) if logarithmic else ends})
+    if stated.get("autorange") == "reversed":
+        getattr(axes, f"{name}axis").set_inverted(True)
