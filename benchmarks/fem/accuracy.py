@@ -1,5 +1,7 @@
 """Convergence on spheres, agreement with boundary elements, and the Utah study's indices."""
 
+import argparse
+
 import numpy as np
 from anew import Anew
 from cases import UTAH_STUDY, utah
@@ -19,14 +21,17 @@ def relative(found, expected):
 
 
 def spheres():
-    print("cells, tetrahedra, and the errors of: two layers, swapped, a central dipole")
-    for cells in (10, 20, 40, 80):
+    print(
+        "cells, tetrahedra, and the errors of: two layers, swapped, a central dipole, a double layer"
+    )
+    for cells in (12, 24, 48):
         volume = layered_spheres((100, 75, 50), cells)
         heart, errors = volume.surface(2), []
         for source, signals, conductivity, gain in [
             (heart, heart.points[:, 2] / 50, {0: 0.2, 1: 0.05}, 0.363432),
             (heart, heart.points[:, 2] / 50, {0: 0.05, 1: 0.2}, 0.716616),
             (Dipoles([0, 0, 0]), [0, 0, 1e-6], 0.2, 0.119366),
+            (DoubleLayer(heart), heart.points[:, 2] / 50, 0.2, -0.1),
         ]:
             torso = VolumeTorso(volume, sphere(100, 2).points, conductivity)
             found = cq.models.conductivity(source, torso, signals, reference=None)()
@@ -41,7 +46,7 @@ def phantom():
     sources = [
         (body.heart, beat["potentials"].values),
         (Dipoles(body.centre), np.eye(3)[None]),
-        (DoubleLayer(body.heart), beat["potentials"].values),
+        (DoubleLayer(body.ventricles), beat["transmembrane"].values),
     ]
 
     def ecgs(torso):
@@ -50,14 +55,13 @@ def phantom():
     expected = ecgs(body.torso.replace(electrodes=body.vest))
     for volume in (
         phantom_volume(body),
-        phantom_volume(body, 6),
         mesh_volume(body.heart, body.torso),
     ):
         found = ecgs(VolumeTorso(volume, body.vest))
         print(len(volume.labels), "tetrahedra", *map(relative, found, expected))
 
 
-def utah_indices():
+def indices():
     case, study = utah(), read_study(UTAH_STUDY).run()
     peer = Anew(case.torso, case.heart_tissues, case.heart, case.beat.values)
     nodes, weights = np.polynomial.legendre.leggauss(8)
@@ -80,6 +84,7 @@ def utah_indices():
 
 
 if __name__ == "__main__":
-    spheres()
-    phantom()
-    utah_indices()
+    parts = {part.__name__: part for part in (spheres, phantom, indices)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parts[parser.parse_args().part]()

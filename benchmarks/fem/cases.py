@@ -34,7 +34,7 @@ def utah():
 
 
 def million():
-    """The phantom in a million tetrahedra."""
+    """The phantom in 1.6 million tetrahedra."""
     body = Phantom()
     torso = VolumeTorso(phantom_volume(body, size=4.0), body.vest)
     heart = torso.volume.surface("heart")

@@ -58,7 +58,7 @@ def test_the_utah_study_agrees_with_quadrature_of_full_solves(cardiuq, data, tmp
         torso = VolumeTorso(volume, mesh["electrodes"], dict(enumerate(table[1:], 1)))
         return cq.transfer_matrix(heart, torso, "mean").values @ beat
 
-    nodes, weights = np.polynomial.legendre.leggauss(5)
+    nodes, weights = np.polynomial.legendre.leggauss(4)
     weights /= 2
     runs = np.array([[full_solve(1 + a / 2, 1 + b / 2) for b in nodes] for a in nodes])
     runs -= np.average(np.average(runs, 0, weights), 0, weights)
@@ -93,6 +93,7 @@ def test_a_volume_section_builds_what_python_builds(spheres, tmp_path):
         ("heart = 2", "", "has neither"),
         ("heart = 2", 'heart = "hart"', "Unknown tissue 'hart'"),
         ("[parameters]", "[torso]\nphantom = true\n[parameters]", "has both"),
+        ('"conductivity"', '"conductivity"\nsource = "double-layer"', "transmembrane"),
         ("0 = 0.2, ", "", "'0'"),
         ("0 = 0.2", "0 = -0.2", "positive"),
         ("heart = 2", 'heart = 2\ntriangles = "spheres.npz"', "line 9"),

@@ -68,7 +68,7 @@ def test_reused_work_stays_within_the_tolerance(volume, heart, beat, kind, multi
         monkeypatch.setattr(sparse_solvers, "MOST_DIRECT", 0)
     model = cq.models.conductivity(source, VolumeTorso(volume, sites, NOMINAL), signals)
     found = [model(**values) for values in samples]
-    assert max(map(relative, found[::8], expected)) < 1e-5
+    assert max(map(relative, found[::8], expected)) < model.error <= 1e-5
     assert model.solver.reduced.full_solves < 25
     assert found[0].attrs["units"] == "mV"
 

@@ -86,6 +86,11 @@ class Conductivity:
         if isinstance(torso, VolumeTorso):
             self.attachments["torso"] = _without_inner_nodes(self.attachments["torso"])
 
+    @property
+    def error(self) -> float:
+        """The largest bound on the relative error from reused work, over this process's calls."""
+        return self.solver.error
+
     def __call__(self, /, **values: float) -> xr.DataArray:
         for name, value in values.items():
             if name not in self.defaults:
@@ -104,6 +109,8 @@ class Conductivity:
 
 class _BoundarySweep:
     """The boundary integrals don't depend on conductivity, so only their system is solved anew."""
+
+    error = 0.0
 
     def __init__(
         self, source: Source, torso: Torso, groups: list[list[str]], signals: Floats

@@ -52,6 +52,10 @@ class VolumeSweep:
             response = self.reduced.response(weights)
         return self._model.at_electrodes(response, weights) @ self._courses + self._common
 
+    @property
+    def error(self) -> float:
+        return self.reduced.error if self.reduced else 0.0
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("reduced", "_lock")}
 

@@ -74,11 +74,13 @@ class ReducedSystem:
     at unit weights, the response's error is at most |sensors| |residual| / least weight, in the
     norms of inverse(K). Where that exceeds the tolerance, the full system is solved and the basis
     gains what it lacked. The residual of many loads is measured on a few random mixtures of them.
+    `error` is the largest bound of any response so far.
     """
 
     def __init__(self, system: System, tolerance: float) -> None:
         self.tolerance = tolerance
         self.full_solves = 0
+        self.error = 0.0
         self._transposed = system.sensors.shape[1] < system.loads.shape[1]
         self._system = system = system.reciprocal if self._transposed else system
         unknowns, width = system.loads.shape
@@ -92,9 +94,10 @@ class ReducedSystem:
         )
         self._probe_loads = {k: part @ self._probes for k, part in system.loads.parts.items()}
         self._sensor_norms = {k: self._gain(part) for k, part in system.sensors.parts.items()}
-        self._room = min(_MOST_VECTORS, _MOST_BASIS_BYTES // (8 * unknowns))
+        # Memory is taken only as rows are written, and a growing basis is never copied.
+        self._room = np.empty((min(_MOST_VECTORS, _MOST_BASIS_BYTES // (8 * unknowns)), unknowns))
         self._full = False
-        self._basis = np.empty((0, unknowns))
+        self._basis = self._room[:0]
         self._stiffness = {k: np.empty((0, 0)) for k in system.stiffness.parts}
         self._loads = {k: np.empty((0, width)) for k in system.loads.parts}
         self._sensors = {k: np.empty((0, system.sensors.shape[1])) for k in system.sensors.parts}
@@ -113,6 +116,8 @@ class ReducedSystem:
         if error > self.tolerance:
             self.full_solves += 1
             response = self._system.response(weights, _FINEST)
+            error = _FINEST
+        self.error = max(self.error, error)
         return response.T if self._transposed else response
 
     def _project(self, weights: Floats) -> tuple[Floats, Floats]:
@@ -157,7 +162,7 @@ class ReducedSystem:
         mixtures, _ = _principal(scaled.T @ scaled, accuracy / 10)
         missing = solver_for(stiffness).solve(residual @ mixtures, accuracy)
         mixtures, sizes = _principal(missing.T @ (self._inner @ missing), accuracy * 10)
-        self._full = self.size + len(sizes) > self._room
+        self._full = self.size + len(sizes) > len(self._room)
         if not self._full:
             self._extend(missing @ (mixtures / sizes))
 
@@ -168,7 +173,8 @@ class ReducedSystem:
             new = energies > 1e-10
             vectors = vectors @ (mixtures[:, new] / np.sqrt(energies[new]))
         old = self.size
-        self._basis = np.r_[self._basis, vectors.T]
+        self._basis = self._room[: old + vectors.shape[1]]
+        self._basis[old:] = vectors.T
         for k, part in self._system.stiffness.parts.items():
             border = self._basis @ (part @ vectors)
             self._stiffness[k] = np.block([[self._stiffness[k], border[:old]], [border.T]])
