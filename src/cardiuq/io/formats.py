@@ -11,6 +11,7 @@ from cardiuq.io.ecgsim import is_raw_matrix
 from cardiuq.io.text import read_bytes, sibling
 
 HDF5 = b"\x89HDF"
+_TABLE = "table_files.read"
 
 # Readers are named as "module.function" and imported on use, since some need large libraries.
 _SIGNATURES = {
@@ -57,6 +58,10 @@ def read_contents(path: PathLike) -> Contents:
     return getattr(import_module(f"cardiuq.io.{module}"), function)(file)
 
 
+def is_table(path: PathLike) -> bool:
+    return _reader(Path(path)) == _TABLE
+
+
 def _reader(file: Path) -> str:
     start, ending = read_bytes(file, 512).removeprefix(b"\xef\xbb\xbf"), file.suffix.lower()
     for signature, reader in _SIGNATURES.items():
@@ -78,7 +83,7 @@ def _reader(file: Path) -> str:
             f"{file} is named as a {_SIGNED_ENDINGS[ending]} file, but begins with "
             f"{repr(start[:24])[1:]}. Check its kind and its ending, or copy it again."
         )
-    return _ENDINGS.get(ending, "table_files.read")
+    return _ENDINGS.get(ending, _TABLE)
 
 
 def _unsigned_mat(start: bytes) -> str:
@@ -86,4 +91,4 @@ def _unsigned_mat(start: bytes) -> str:
         return "matlab.read"
     if re.match(_TWO_SIZES, start):
         return "ecgsim.read_text_matrix"
-    return "table_files.read" if re.fullmatch(rb"([\s\d.,eE+-]|NaN|Inf)+[NaInf]*", start) else ""
+    return _TABLE if re.fullmatch(rb"([\s\d.,eE+-]|NaN|Inf)+[NaInf]*", start) else ""

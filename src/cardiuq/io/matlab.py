@@ -13,6 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
+from cardiuq.core.errors import InputError
+from cardiuq.core.files import replacing
 from cardiuq.io.contents import MAX_DEPTH, Contents, flatten, parsing
 from cardiuq.io.text import MAX_BYTES, check_size, read_bytes
 
@@ -145,3 +147,22 @@ def _mend_matrix(data: bytearray, matrix: _Element, order: str, depth: int) -> N
     least = 0 if kind <= _OBJECT else 4 + 2 * (kind == _SPARSE) + bool(flags & _COMPLEX)
     if len(parts) < least or (kind != _SPARSE and prod(shape) > matrix.stop - matrix.start):
         raise ValueError(f"a variable of {' x '.join(map(str, shape))} lacks its values")
+
+
+def write_mat(path: Path, variables: dict[str, Any]) -> None:
+    """Write dicts as structs, and lists and arrays of text as cells, in a file of level 5."""
+    with replacing(path) as draft:
+        try:
+            matlab.savemat(draft, _savable(variables), long_field_names=True, oned_as="column")
+        except (matlab.MatWriteError, OverflowError):
+            raise InputError(f"A variable is too large for {path}. Use the NetCDF file.") from None
+
+
+def _savable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _savable(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return np.fromiter(map(_savable, value), object)
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
+        return value.astype(object)
+    return value

@@ -1,6 +1,7 @@
 """Surfaces, tetrahedral volumes and electrodes, from a file of any format."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from cardiuq.io.mesh_arrays import Mesh, find_meshes
 from cardiuq.signals.leads import standard_name
 
 _AXIS = re.compile(r"([xyz])(?:[\s_/(\[]+(\w+)[)\]]?)?")
-_LENGTHS = ("m", "cm", "mm", "um")
+_LENGTHS = ("m", "cm", "mm", "um", "µm")
 
 
 def read_surface(
@@ -68,7 +69,7 @@ def _choose(contents: Contents, meshes: dict[str, Mesh], name: str | None, kind:
 
 def _with_elements(nodes: PathLike, elements: PathLike, kind: str) -> Contents:
     """The contents of two files that make one mesh."""
-    points, units = _positions(read_contents(nodes), None)
+    points, units = find_positions(read_contents(nodes), None)
     contents = read_contents(elements)
     width = 3 if kind == "triangles" else 4
     rows = _matrix(contents, kind if kind in contents.arrays else None, (width, width + 1), kind)
@@ -91,22 +92,29 @@ def _matrix(contents: Contents, name: str | None, widths: tuple[int, ...], what:
     return matrix if matrix.shape[1] in widths else matrix.T
 
 
-def _positions(contents: Contents, name: str | None) -> tuple[Floats, str | None]:
+def find_positions(contents: Contents, name: str | None) -> tuple[Floats, str | None]:
     """The nodes of a mesh, a table's x, y and z, or any three columns; and their stated unit."""
     meshes = find_meshes(contents)
     if name in meshes or (name is None and len(meshes) == 1):
         return meshes[name or next(iter(meshes))].coordinates(), contents.units
-    heads = [_AXIS.fullmatch(head.lower()) for head in contents.arrays.get(COLUMN_NAMES, ())]
-    axes = {head[1]: (column, head[2]) for column, head in enumerate(heads) if head}
+    axes = axis_columns(contents.arrays.get(COLUMN_NAMES, ()))
     values = contents.arrays.get(UNNAMED, np.empty(0))
-    if len(axes) == 3:
+    if axes:
         columns, units = zip(*(axes[axis] for axis in "xyz"), strict=True)
         if len(set(units)) > 1:
             raise InputError(f"{contents.source}: x, y and z state different units. Use one.")
+        # As in x_pos, what follows the axis need not be a unit.
         return values[:, columns], units[0] if units[0] in _LENGTHS else None
     if values.ndim == 2 and values.shape[1] == 4 and _is_numbered(values):
         return values[:, 1:], contents.units
     return _matrix(contents, name, (3,), "positions (x, y, z)"), contents.units
+
+
+def axis_columns(heads: Iterable[str]) -> dict[str, tuple[int, str | None]]:
+    """The column and the stated unit of x, y and z, if a table has all three."""
+    matches = (_AXIS.fullmatch(head.lower()) for head in heads)
+    axes = {match[1]: (column, match[2]) for column, match in enumerate(matches) if match}
+    return axes if len(axes) == 3 else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +149,7 @@ def read_electrodes(
     if name in contents.numeric and name not in meshes and _is_list(contents.arrays[name]):
         nodes = contents.node_numbers(contents.floats(name).ravel(), None, first)
         return ElectrodeList(nodes, None, labels or None)
-    positions, stated = _positions(contents, name)
+    positions, stated = find_positions(contents, name)
     if len(lacking := np.flatnonzero(~np.isfinite(positions).all(axis=1))):
         raise InputError(f"{path}: electrode {lacking[0] + 1} lacks a coordinate. Fill it in.")
     return ElectrodeList(None, positions * millimetres(units or stated or "mm"), labels or None)

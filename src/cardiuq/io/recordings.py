@@ -17,7 +17,7 @@ from cardiuq.io.formats import read_contents
 from cardiuq.io.map3d import read_series
 from cardiuq.io.mesh_arrays import find_meshes
 from cardiuq.io.pfeifer import fiducials
-from cardiuq.signals.leads import Lead
+from cardiuq.signals.leads import STANDARD_LEADS, Lead, standard_name
 from cardiuq.signals.recording import Recording, voltage_unit
 
 # Arrays of these names are leads x time by definition.
@@ -59,10 +59,7 @@ def read_recording(
     """
     count = leads if leads is None or isinstance(leads, int) else len(leads)
     expected = count if channels is None else None
-    contents = (
-        read_series(Path(path)) if Path(path).suffix.lower() == ".pot" else read_contents(path)
-    )
-    recording = pick_recording(contents, name, expected, time_axis)
+    recording = pick_recording(series_or_contents(path), name, expected, time_axis)
     if isinstance(channels, str | os.PathLike):
         recording = _on_nodes(recording, Path(channels))
     elif channels is not None:
@@ -75,6 +72,11 @@ def read_recording(
         )
     names = recording.leads if leads is None or isinstance(leads, int) else tuple(leads)
     return _overruled(replace(recording, leads=names), rate, units)
+
+
+def series_or_contents(path: PathLike) -> Contents:
+    """A .pot file stands for the numbered run that it begins."""
+    return read_series(Path(path)) if Path(path).suffix.lower() == ".pot" else read_contents(path)
 
 
 def _overruled(recording: Recording, rate: float | None, units: str | None) -> Recording:
@@ -105,27 +107,47 @@ def _on_nodes(recording: Recording, path: Path) -> Recording:
     return replace(recording, signals=signals, leads=(), bad=tuple(bad.tolist()), marks=marks)
 
 
-def find_recordings(contents: Contents) -> list[str]:
-    """The arrays that are most likely signals: those named so, or else all matrices."""
+def named_signals(contents: Contents) -> list[str]:
+    """The arrays whose names say that they are signals."""
+    meshes = find_meshes(contents).values()
+    on_meshes = {mesh.prefix + "field" for mesh in meshes}
+    names = [name for name in _likely_signals(contents) if name not in (UNNAMED, *on_meshes)]
+    return [name for name in names if _is_named(name)]
+
+
+def heads_signals(heads: Sequence[str]) -> bool:
+    """Whether a table's header shows a recording: it has times, or leads of an ECG."""
+    bare = (match[1] if (match := _WITH_UNIT.fullmatch(head)) else head for head in heads)
+    leads = set(map(standard_name, bare)) & set(STANDARD_LEADS)
+    return len(leads) > 2 or any(map(_CLOCK.fullmatch, heads[:2]))
+
+
+def _is_named(name: str) -> bool:
+    return re.split(r"[._]", name.lower())[-1] in _SIGNALS
+
+
+def _likely_signals(contents: Contents) -> list[str]:
+    """The arrays that are named as signals, or else all matrices."""
     meshes = find_meshes(contents).values()
     geometry = {name for mesh in meshes for name in (mesh.points, mesh.triangles, mesh.tetrahedra)}
     arrays = {n: contents.arrays[n] for n in contents.numeric if n not in geometry}
     usable = [name for name, array in arrays.items() if array.ndim in (1, 2) and array.size]
-    named = [name for name in usable if re.split(r"[._]", name.lower())[-1] in _SIGNALS]
+    named = list(filter(_is_named, usable))
     return named or [name for name in usable if arrays[name].ndim == 2] or usable
 
 
 def pick_recording(
     contents: Contents, name: str | None, expected: int | None = None, time_axis: int | None = None
 ) -> Recording:
-    names = find_recordings(contents) if name is None else contents.numeric
+    names = _likely_signals(contents) if name is None else contents.numeric
     name = contents.choose({n: contents.describe(n) for n in names}, name, "array of signals")
     title = Path(contents.source).name
     if time_axis not in (None, 0, 1):
         raise InputError(
             f"`time_axis` is {time_axis!r}. It is 0 if each row is an instant, else 1."
         )
-    if COLUMN_NAMES in contents.arrays and ROW_NAMES not in contents.arrays and time_axis != 1:
+    heads = contents.arrays.get(COLUMN_NAMES, np.empty(0)).tolist()
+    if heads and time_axis != 1 and (ROW_NAMES not in contents.arrays or heads_signals(heads)):
         return _from_columns(contents, title)
     prefix, _, field = name.rpartition(".")
     prefix += "." if prefix else ""
@@ -138,6 +160,11 @@ def pick_recording(
     notes = contents.notes
     if time_axis is None:
         fixed = field.lower() in _BY_LEADS or ROW_NAMES in contents.arrays
+        if not fixed and len(values) == values.shape[1] > 1:
+            raise InputError(
+                f"{contents.source}: {contents.describe(name)} is square, so it does not show "
+                "which axis is time. Give `time_axis`: 0 if each row is an instant, else 1."
+            )
         time_axis = (
             1 if fixed else _time_axis(values.shape, expected if labels is None else len(labels))
         )

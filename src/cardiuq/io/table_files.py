@@ -1,6 +1,7 @@
 """A typed table, as arrays."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def _quickly(text: str, source: str) -> Contents | None:
 
 
 def _contents(table: Table) -> Contents:
-    worded = [n for n, cells in enumerate(table.columns) if _is_text(cells)]
+    worded = [n for n, cells in enumerate(table.columns) if is_text(cells)]
     numeric = [n for n in range(len(table.names)) if n not in worded]
     # Without a header, only a first column can be names; text elsewhere is a mistake.
     if not table.has_header and worded not in ([], [0]):
@@ -55,7 +56,7 @@ def _contents(table: Table) -> Contents:
     return _labelled(table, table.matrix(numeric), numeric, texts)
 
 
-def _is_text(cells: list[str] | tuple[str, ...]) -> bool:
+def is_text(cells: Sequence[str]) -> bool:
     """A column with a few mistyped numbers is not text: they must be reported."""
     filled = [cell for cell in cells[:1000] if not is_missing(cell)]
     words = sum(

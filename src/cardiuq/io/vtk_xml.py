@@ -134,8 +134,8 @@ def write_vtu(
     _add_array(SubElement(piece, "Points"), "Points", points, "Float64")
     block, corners = SubElement(piece, "Cells"), cells.shape[1]
     kind = {1: elements.VERTEX, 3: elements.TRIANGLE, 4: elements.TETRA}[corners]
-    _add_array(block, "connectivity", cells.ravel(), "Int64")
-    _add_array(block, "offsets", corners * np.arange(1, len(cells) + 1), "Int64")
+    _add_array(block, "connectivity", cells.ravel(), "Int32")
+    _add_array(block, "offsets", corners * np.arange(1, len(cells) + 1), "Int32")
     _add_array(block, "types", np.full(len(cells), kind), "UInt8")
     data = SubElement(piece, "PointData")
     for name, values in fields.items():

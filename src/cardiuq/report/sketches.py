@@ -72,7 +72,7 @@ class Views:
             axes.set(xlabel=f"{'xyz'[across]} (mm)", ylabel=f"{'xyz'[up]} (mm)")
             axes.set_aspect("equal", "datalim")
             axes.autoscale_view()
-        keys = [Patch(color=colours[name], label=name[-28:]) for name in names[:12] if name]
+        keys = [Patch(color=colours[name], label=name[:32]) for name in names[:12] if name]
         if keys:
             axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
@@ -128,14 +128,15 @@ class Traces:
         time = recording.time if recording.rate else np.arange(count)
         rows = np.flatnonzero(good)[:: -(-len(good) // _MOST_TRACES)]
         shown = slice(0, 10 * _MOST_SAMPLES if len(rows) <= 12 else _MOST_SAMPLES)
-        style = {"lw": 0.5, "color": _COLOURS[5], "alpha": 0.4, "marker": "." * (count == 1)}
-        left.plot(time[shown], recording.signals[rows, shown].T, **style)
+        left.plot(time[shown], recording.signals[rows, shown].T, _COLOURS[5], lw=0.5, alpha=0.4)
         part = "" if len(time[shown]) == count else ", the start only"
         left.set(xlabel=("time (ms)" if recording.rate else "sample") + part, ylabel=unit)
         sizes = np.nan_to_num(np.ptp(recording.signals, axis=1), posinf=0)
         right.plot(np.flatnonzero(good), sizes[good], ".", color=_COLOURS[5])
         if not good.all():
-            right.plot(np.flatnonzero(~good), sizes[~good], "x", color=_COLOURS[6], label="unusable")
+            right.plot(
+                np.flatnonzero(~good), sizes[~good], "x", color=_COLOURS[6], label="unusable"
+            )
             right.legend()
         if len(good) <= 16:
             right.set_xticks(range(len(good)), [lead[:12] for lead in recording.leads], rotation=90)
@@ -160,6 +161,7 @@ class Columns:
             counts = np.histogram(finite, 20, (ends[0] - margin, ends[1] + margin))
             axes.stairs(*counts, fill=True, color=_COLOURS[5])
             axes.set(xlabel=name[:24], ylabel="rows")
+            axes.locator_params(nbins=3)
 
 
 @dataclass(frozen=True)

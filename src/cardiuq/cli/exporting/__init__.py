@@ -1,0 +1,1 @@
+"""What `cardiuq export` writes for other programs."""

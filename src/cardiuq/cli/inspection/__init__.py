@@ -1,0 +1,1 @@
+"""What `cardiuq check` finds in each kind of file."""
