@@ -5,29 +5,29 @@ python benchmarks/bem/one_pose.py DATA/ecgi/utah-heart-position
 
 import sys
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 from scipy.linalg import solve
 
 import cardiuq as cq
-from cardiuq.io.arrays import read_array
 
 
 def median_seconds(function, arguments):
+    """On the wall clock, and of the CPU."""
     times = []
     for argument in arguments:
-        start = perf_counter()
+        start = np.array([perf_counter(), process_time()])
         function(argument)
-        times.append(perf_counter() - start)
-    return np.median(times)
+        times.append([perf_counter(), process_time()] - start)
+    return np.median(times, axis=0)
 
 
 def main(folder):
     heart = cq.read_surface(folder / "capped_sock.mat", "mm")
     torso = cq.Torso(cq.read_surface(folder / "Full_tank_771.mat", "mm"))
     beat = cq.read_recording(folder / "Run0001-cappedsock.mat")
-    centre, axes = (read_array(folder / "s_vect.mat", name) for name in ("cent", "s_evecs"))
+    centre, axes = (cq.read_array(folder / "s_vect.mat", name) for name in ("cent", "s_evecs"))
     model = cq.models.heart_position(heart, torso, beat, centre, axes[:, 0])
 
     rng = np.random.default_rng(0)
@@ -38,8 +38,10 @@ def main(folder):
         poses = [dict(zip(names, rng.uniform(-limits, limits), strict=True)) for _ in range(15)]
         pose = median_seconds(lambda pose: model(**pose), poses)
         rounds.append((pose, median_seconds(lambda _: solve(matrix, right), poses)))
-    pose, dense = np.median(rounds, axis=0)
-    print(f"one pose {1e3 * pose:.1f} ms, dense solve {1e3 * dense:.1f} ms: {pose / dense:.2f}")
+    for clock, (pose, dense) in zip(
+        ("wall", "CPU"), 1e3 * np.median(rounds, axis=0).T, strict=True
+    ):
+        print(f"{clock}: one pose {pose:.1f} ms, dense solve {dense:.1f} ms: {pose / dense:.2f}")
 
 
 if __name__ == "__main__":

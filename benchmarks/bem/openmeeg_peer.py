@@ -1,7 +1,7 @@
 """Solves the problem in an NPZ file with OpenMEEG. `two_spheres.py` runs this."""
 
 import sys
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 import openmeeg as om
@@ -14,7 +14,7 @@ inner, shell = problem["conductivities"]
 inside, outside = SimpleDomain.Inside, SimpleDomain.Outside
 dipoles = [[*position, *moment] for position in problem["dipoles"] for moment in np.eye(3)]
 
-start = perf_counter()
+start = np.array([perf_counter(), process_time()])
 geometry = om.make_geometry(
     {name: (problem[name], inward) for name in ("inner", "outer")},
     {name: [(name, OrientedMesh.Normal)] for name in ("inner", "outer")},
@@ -29,4 +29,4 @@ head.invert()
 sources = om.DipSourceMat(geometry, om.Matrix(np.asfortranarray(dipoles)), "core")
 sensors = om.Sensors(om.Matrix(np.asfortranarray(problem["outer"])), geometry)
 gain = om.GainEEG(head, sources, om.Head2EEGMat(geometry, sensors))
-np.savez(sys.argv[2], seconds=perf_counter() - start, volts=gain.array())
+np.savez(sys.argv[2], seconds=[perf_counter(), process_time()] - start, volts=gain.array())

@@ -9,14 +9,13 @@ import resource
 import subprocess
 import tempfile
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 from layered_spheres import surface_potentials
 
 import cardiuq as cq
 from cardiuq.geometry.shapes import loft, sphere
-from cardiuq.physics.sources import Dipoles
 
 INNER, OUTER = 0.05, 0.1  # m
 ECCENTRICITIES = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9])
@@ -24,12 +23,12 @@ DIPOLES = INNER * np.outer(ECCENTRICITIES, [0.48, 0.6, 0.64])
 
 
 def ours(unit, conductivities):
-    """Seconds from bare arrays to the transfer matrix, with every check, and that matrix in V."""
-    start = perf_counter()
+    """Wall and CPU seconds from bare arrays, with every check, and the transfer matrix in V."""
+    start = np.array([perf_counter(), process_time()])
     inner, outer = (cq.Surface(r * unit.points, unit.triangles, "m") for r in (INNER, OUTER))
     torso = cq.Torso(outer, organs=[(inner, conductivities[0])], conductivity=conductivities[1])
-    transfer = cq.transfer_matrix(Dipoles(DIPOLES, "m"), torso)
-    return perf_counter() - start, transfer.values / 1e3
+    transfer = cq.transfer_matrix(cq.Dipoles(DIPOLES, "m"), torso)
+    return [perf_counter(), process_time()] - start, transfer.values / 1e3
 
 
 def peer(python, unit, conductivities):
@@ -46,7 +45,7 @@ def peer(python, unit, conductivities):
         script = Path(__file__).with_name("openmeeg_peer.py")
         subprocess.run([python, script, problem, answer], check=True, stdout=subprocess.DEVNULL)
         with np.load(answer) as result:
-            return float(result["seconds"]), result["volts"].reshape(len(unit.points), -1, 3)
+            return result["seconds"], result["volts"].reshape(len(unit.points), -1, 3)
 
 
 def show(name, seconds, volts, unit, conductivities):
@@ -56,17 +55,19 @@ def show(name, seconds, volts, unit, conductivities):
     )
     wrong, whole = (np.var(values, axis=0).sum(axis=1) for values in (volts - exact, exact))
     each = " ".join(f"{error:.2%}" for error in np.sqrt(wrong / whole))
-    print(f"  {name:9}{seconds:9.3f} s  error {np.sqrt(wrong.sum() / whole.sum()):.3%}  ({each})")
+    times = "{:8.3f} s wall {:8.3f} s CPU".format(*seconds)
+    print(f"  {name:9}{times}  error {np.sqrt(wrong.sum() / whole.sum()):.3%}  ({each})")
 
 
 def compare(python, subdivisions, conductivities):
     unit = sphere(1, subdivisions)
     print(f"2 x {len(unit.points)} nodes, {conductivities} S/m, eccentricities {ECCENTRICITIES}")
     times, results = zip(*(ours(unit, conductivities) for _ in range(5)), strict=True)
-    show("cardiuq", np.median(times), results[0], unit, conductivities)
+    median = np.median(times, axis=0)
+    show("cardiuq", median, results[0], unit, conductivities)
     seconds, volts = peer(python, unit, conductivities)
     show("OpenMEEG", seconds, volts, unit, conductivities)
-    print(f"  cardiuq is {seconds / np.median(times):.0f} times as fast")
+    print("  cardiuq is {:.0f} times as fast ({:.0f} by CPU time)".format(*seconds / median))
 
 
 def large():

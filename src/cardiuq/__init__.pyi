@@ -1,10 +1,13 @@
 from . import models as models
+from .calibration.effects import effect_of as effect_of
+from .calibration.ranking import rank_measurements as rank_measurements
 from .calibration.verbs import calibrate as calibrate
 from .calibration.verbs import calibrate_cohort as calibrate_cohort
 from .calibration.verbs import train as train
 from .core.errors import InputError as InputError
 from .core.verdict import Verdict as Verdict
 from .geometry.meshing import mesh_volume as mesh_volume
+from .geometry.phantom import Phantom as Phantom
 from .geometry.surface import Surface as Surface
 from .geometry.torso import Torso as Torso
 from .geometry.volume import Volume as Volume
@@ -16,7 +19,11 @@ from .io.meshes import read_volume as read_volume
 from .io.recordings import read_recording as read_recording
 from .loading import load as load
 from .physics.fem import lead_fields as lead_fields
+from .models.forward_run import forward_run as forward_run
+from .models.simple_beat import simple_beat as simple_beat
 from .physics.forward import transfer_matrix as transfer_matrix
+from .physics.sources import Dipoles as Dipoles
+from .physics.sources import DoubleLayer as DoubleLayer
 from .propagation.verbs import design as design
 from .propagation.verbs import fit as fit
 from .propagation.verbs import propagate as propagate

@@ -50,7 +50,7 @@ class Electrodes:
             names, weights @ surface.points, distances, weights, np.ones(len(names), bool)
         )
         electrodes._check_distances(surface)
-        for name in [bad] if isinstance(bad, str | int) else bad:
+        for name in bad if isinstance(bad, Iterable) and not isinstance(bad, str) else [bad]:
             electrodes.good[electrodes.index(name)] = False
         if not electrodes.good.any():
             raise GeometryError("Every electrode is marked bad. Leave at least one.")
@@ -62,6 +62,8 @@ class Electrodes:
     def index(self, name: object) -> int:
         """The row of an electrode, whatever the case of its name."""
         names = [str(each).lower() for each in self.names]
+        if isinstance(name, float) and name.is_integer():  # as MAT files store numbers
+            name = int(name)
         if str(name).lower() not in names:
             raise unknown_name("electrode", name, self.names)
         return names.index(str(name).lower())

@@ -45,8 +45,8 @@ def log_ratio(a: float, b: float) -> float:
 
 @numba.njit(inline="always", **KERNEL)
 def arctan2(y: float, x: float) -> float:
-    """The angle of (x, y), which must not be (0, 0)."""
-    small, large = min(abs(x), abs(y)), max(abs(x), abs(y))
+    """The angle of (x, y), or 0 for (0, 0)."""
+    small, large = min(abs(x), abs(y)), max(abs(x), abs(y), 1e-300)
     steep = small > _EIGHTH * large
     tangent = (small - large if steep else small) / (small + large if steep else large)
     angle = _odd_polynomial(_ARCTAN, tangent) + (np.pi / 4 if steep else 0.0)

@@ -49,6 +49,7 @@ def repair(surface: Surface, role: str = "surface") -> Repaired:
     mending.merge_nodes()
     mending.drop_empty_triangles()
     mending.cut_tangles()
+    mending.drop_scraps()
     mending.wind_alike()
     mending.close_holes()
     mending.turn_outwards()
@@ -138,15 +139,19 @@ class _Mending:
                 )
             self._set_triangles(self.mesh.triangles[keep])
         if where is not None:
-            self._drop_scraps()
             self._report(
                 f"removed {len(start.triangles) - len(self.mesh.triangles)} triangles where the "
                 f"surface branched, as near {place_in_words(where)}"
             )
 
-    def _drop_scraps(self) -> None:
+    def drop_scraps(self) -> None:
+        """Remove what shares no edge with the rest, and is too small to enclose anything."""
         labels = _piece_labels(self.mesh)
-        self._set_triangles(self.mesh.triangles[np.bincount(labels)[labels] >= 4])
+        scraps = np.bincount(labels)[labels] < 4
+        if scraps.any() and scraps.mean() < _LARGEST_TANGLE:
+            where = place_in_words(self.mesh.corners[scraps][0].mean(axis=0))
+            self._report(f"removed {scraps.sum()} loose triangles, as near {where}")
+            self._set_triangles(self.mesh.triangles[~scraps])
 
     def wind_alike(self) -> None:
         """Link each face of a triangle to the face of its neighbour that continues it."""

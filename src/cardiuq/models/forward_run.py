@@ -12,10 +12,17 @@ from cardiuq.core.verdict import Verdict
 from cardiuq.geometry.electrodes import Electrodes
 from cardiuq.geometry.torso import Torso
 from cardiuq.geometry.volume_torso import VolumeTorso
-from cardiuq.models.source_signals import Signals, attachments, over_time, source_signals
+from cardiuq.models.source_signals import (
+    Signals,
+    attachments,
+    over_time,
+    signal_notes,
+    source_signals,
+)
 from cardiuq.physics.forward import electrode_transfer
 from cardiuq.physics.leads import Leads, Reference
 from cardiuq.physics.sources import Dipoles, Source
+from cardiuq.signals.leads import standard_name
 from cardiuq.signals.recording import Recording
 
 _LARGEST_TRUSTED_ERROR = 0.3
@@ -55,6 +62,7 @@ def forward_run(
     """
     given = source_signals(source, signals, rate)
     values, notes = electrode_transfer(source, torso)
+    notes += signal_notes(signals)
     leads = Leads.of(torso.electrodes, reference)
     transfer = leads.apply(values)
     dipoles = isinstance(source, Dipoles)
@@ -83,11 +91,19 @@ def _as_leads(
     """The measured signals in the unit, order and reference of `computed`; NaN where unusable."""
     twelve = str(reference).lower() == "12-lead"
     names = [str(name) for name in (computed["lead"].values if twelve else electrodes.names)]
+    if isinstance(measured, xr.DataArray) and set(measured.dims) == {"lead", "time"}:
+        leads, unit = tuple(measured["lead"].values), measured.attrs.get("units")
+        measured = Recording(measured.transpose("lead", "time").values, unit=unit, leads=leads)
     if isinstance(measured, Recording):
         if measured.unit:
             measured = measured.to(computed.attrs["units"])
-        if set(names) <= set(measured.leads):
+        if set(map(standard_name, names)) <= set(measured.leads):
             measured = measured.select(names)
+        if len(measured.leads) != len(names):
+            raise InputError(
+                f"There are {len(measured.leads)} measured leads, but {len(names)} are needed: "
+                f"{listing(names, 12)}. Give one row for each, or name the leads alike."
+            )
     values = over_time(measured, len(names), "measured leads").values
     if values.shape[1] != computed.sizes["time"]:
         raise InputError(

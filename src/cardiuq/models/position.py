@@ -8,14 +8,14 @@ from typing import ClassVar
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-from scipy.linalg.blas import dgemm
 
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.geometry.pose import AT_REST, HeartFrame, Pose
 from cardiuq.geometry.surface import Surface, place_in_words
 from cardiuq.geometry.torso import BULK, Torso
-from cardiuq.models.source_signals import Signals, attachments, source_signals
+from cardiuq.models.source_signals import Signals, attachments, signal_notes, source_signals
 from cardiuq.physics.bem import BoundaryModel
+from cardiuq.physics.equations import product
 from cardiuq.physics.leads import Leads, Reference
 from cardiuq.physics.sources import DoubleLayer, surface_of
 
@@ -38,17 +38,17 @@ def heart_position(
     `centre` (mm) and the `septal_axis` are estimated from the surface unless given.
     """
     frame = HeartFrame.of(surface_of(heart), centre, septal_axis)
-    estimates = []
+    notes = list(signal_notes(potentials))
     if centre is None:
-        estimates.append(f"The heart's centre was estimated: {place_in_words(frame.centre)}.")
+        notes.append(f"The heart's centre was estimated: {place_in_words(frame.centre)}.")
     if septal_axis is None:
         axis = ", ".join(f"{value:.3f}" for value in frame.septal_axis)
-        estimates.append(
+        notes.append(
             f"The septal axis was estimated as the heart's longest: ({axis}). "
             "If roll matters, give septal_axis."
         )
     signals = source_signals(heart, potentials, rate)
-    return HeartPosition(BoundaryModel(heart, torso, frame), signals, reference, estimates)
+    return HeartPosition(BoundaryModel(heart, torso, frame), signals, reference, notes)
 
 
 class HeartPosition:
@@ -95,5 +95,4 @@ class HeartPosition:
         rise, turn = values.pop("electrode_rise", 0), values.pop("electrode_turn", 0)
         electrodes = torso.electrodes.displaced(torso.surface, rise, turn) if rise or turn else None
         transfer = self._leads.apply(self._forward.matrix(Pose(**values), electrodes=electrodes))
-        # SciPy's BLAS, as in the solver: NumPy's has its own threads, which would compete.
-        return self._blank.copy(deep=False, data=dgemm(1, self._signals.T, transfer.T).T)
+        return self._blank.copy(deep=False, data=product(transfer, self._signals))

@@ -4,7 +4,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from cardiuq.core.errors import InputError, listing
+from cardiuq.core.arrays import Floats, Integers
+from cardiuq.core.errors import InputError, listing, unknown_name
+from cardiuq.geometry.operators import laplacian
+from cardiuq.geometry.surface import Surface
 from cardiuq.geometry.torso import Torso
 from cardiuq.geometry.volume_torso import VolumeTorso
 from cardiuq.physics.leads import Leads
@@ -12,6 +15,8 @@ from cardiuq.physics.sources import Dipoles, Source, surface_of
 from cardiuq.signals.recording import Recording
 
 Signals = ArrayLike | xr.DataArray | Recording
+
+_MILLISECONDS = {"s": 1000, "ms": 1}
 
 
 def over_time(signals: Signals, rows: int, what: str, rate: float | None = None) -> xr.DataArray:
@@ -26,16 +31,16 @@ def over_time(signals: Signals, rows: int, what: str, rate: float | None = None)
         units, named = signals.attrs.get("units", units), "time" in signals.dims
         if named:
             signals = signals.transpose(..., "time")
-            time = signals["time"].values if "time" in signals.coords else None
+            time = _milliseconds(signals["time"]) if "time" in signals.coords else None
     try:
         values = np.array(signals, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {what} must be an array of numbers.") from error
     shape = values.shape
-    if values.ndim == 2 and not named and len(values) != rows:
-        values = values.T
-    if values.ndim < 2 or values.shape == (rows / 3, 3):
+    if values.ndim < 2 or (not named and shape == (rows / 3, 3)):  # one instant
         values = values[..., None]
+    elif values.ndim == 2 and not named and len(values) != rows:
+        values = values.T
     if not values.size or values.size != rows * values.shape[-1]:
         raise InputError(f"The {what} have the shape {shape}, but need {rows} rows over time.")
     if time is None:
@@ -46,23 +51,70 @@ def over_time(signals: Signals, rows: int, what: str, rate: float | None = None)
     return xr.DataArray(values.reshape(rows, -1), coords, ("row", "time"), attrs={"units": units})
 
 
+def _milliseconds(time: xr.DataArray) -> Floats:
+    units = time.attrs.get("units", "ms")
+    if units not in _MILLISECONDS:
+        raise unknown_name("unit of time", units, _MILLISECONDS)
+    return time.values * _MILLISECONDS[units]
+
+
 def source_signals(source: Source, signals: Signals, rate: float | None = None) -> xr.DataArray:
-    """A source's checked values as (node, time); for dipoles, three rows of A m for each."""
+    """A source's checked values as (node, time); for dipoles, three rows of A m for each.
+
+    Nodes that are marked bad take values from their neighbours, as `signal_notes` says.
+    """
     if isinstance(source, Dipoles):
         values = over_time(signals, source.positions.size, "dipole moments", rate)
         values.attrs["units"] = "A m"
+        _check_finite(values.data, "Correct them.")
+        if (bad := _marked_bad(signals)).size:
+            raise InputError(
+                f"The dipole moments in rows {listing(bad)} are marked bad. Mend them."
+            )
     else:
         heart = surface_of(source)
         values = over_time(signals, len(heart.points), "heart's signals (one for each node)", rate)
         unused = np.setdiff1d(np.arange(len(values)), heart.used)
-        values.data[unused] = np.nan_to_num(values.data[unused])
-    broken = np.flatnonzero(~np.isfinite(values.data).all(axis=1))
-    if broken.size:
-        raise InputError(
-            f"The heart's signals are not finite in rows {listing(broken)}. Interpolate them from "
-            "their neighbours, or take those nodes out of the mesh."
+        values.data[unused] = np.nan_to_num(values.data[unused], posinf=0, neginf=0)
+        bad = _marked_bad(signals)
+        values.data[bad] = 0
+        _check_finite(
+            values.data, "Mark them as bad in a Recording, and they will be interpolated."
         )
+        if bad.size:
+            values.data[bad] = _interpolated(heart, values.data, bad)
     return values.rename(row="node")
+
+
+def signal_notes(signals: Signals) -> tuple[str, ...]:
+    bad = _marked_bad(signals)
+    note = f"The heart's bad leads were interpolated from their neighbours: rows {listing(bad)}."
+    return (note,) if bad.size else ()
+
+
+def _marked_bad(signals: Signals) -> Integers:
+    """The rows that a Recording marks, or a DataArray's boolean coordinate `bad`."""
+    if isinstance(signals, xr.DataArray) and "bad" in signals.coords:
+        return np.flatnonzero(signals["bad"])
+    return np.array(signals.bad if isinstance(signals, Recording) else (), int)
+
+
+def _check_finite(values: Floats, remedy: str) -> None:
+    broken = np.flatnonzero(~np.isfinite(values).all(axis=1))
+    if broken.size:
+        raise InputError(f"The heart's signals are not finite in rows {listing(broken)}. {remedy}")
+
+
+def _interpolated(heart: Surface, values: Floats, bad: Integers) -> Floats:
+    """What to add at the bad nodes so that the surface Laplacian is least."""
+    if 2 * len(bad) > len(values):
+        raise InputError(
+            f"{len(bad)} of the heart's {len(values)} leads are marked bad, and at most half can "
+            "be interpolated. Give a mesh of the good leads."
+        )
+    operator = laplacian(heart)
+    affected = operator[np.unique(operator[:, bad].nonzero()[0])]
+    return -np.linalg.lstsq(affected[:, bad].toarray(), affected @ values)[0]
 
 
 def attachments(source: Source, torso: Torso | VolumeTorso, leads: Leads) -> dict[str, xr.Dataset]:

@@ -8,7 +8,7 @@ from scipy.linalg import lu_factor, lu_solve
 from scipy.linalg.blas import dgemm
 from scipy.spatial import KDTree
 
-from cardiuq.core.arrays import Floats
+from cardiuq.core.arrays import Booleans, Floats
 from cardiuq.core.errors import InputError, listing, unknown_name
 from cardiuq.geometry.electrodes import Electrodes
 from cardiuq.geometry.integrals import contains, layer_potentials, solid_angles
@@ -21,11 +21,13 @@ from cardiuq.geometry.torso import BULK, Torso, as_conductivity
 from cardiuq.physics.conductor import (
     Conductor,
     CurvedConductor,
-    Equations,
     check_memory,
     relative_solid_angles,
 )
+from cardiuq.physics.equations import Solver
 from cardiuq.physics.sources import Dipoles, DoubleLayer, Source, surface_of
+
+_DIPOLES_AT_ONCE = 32
 
 
 class BoundaryModel:
@@ -45,7 +47,7 @@ class BoundaryModel:
         if isinstance(source, Dipoles):
             check_memory(nodes)
             parts = interfaces(torso)
-            _check_dipoles(source, parts[0].surface)
+            _check_dipoles(source, parts)
         else:
             heart = surface_of(source)
             check_memory(nodes + len(heart.points))
@@ -77,17 +79,21 @@ class BoundaryModel:
     ) -> Floats:
         """All electrodes x the source's columns. What is not given is as in the torso."""
         heart, conductor = self._arrange(Pose(*pose))
-        equations = conductor.equations(self._conductivities(conductivities or {}))
+        factorised = conductor.equations(self._conductivities(conductivities or {}))
         sample = conductor.sampler(self._weights(electrodes or self.torso.electrodes))
         if isinstance(self.source, Dipoles):
-            field = self.source.free_field(conductor.surface.points)
-            return _current_transfer(field, equations, sample)
+            assert isinstance(conductor, CurvedConductor)
+            return _dipole_transfer(self.source, conductor, factorised, sample)
         assert heart is not None
+        one_of_many = pose != AT_REST and conductor is self._conductor and not conductivities
+        equations = factorised.inverted if one_of_many else factorised
         if isinstance(self.source, DoubleLayer):
             field = self.source.intracellular_conductivity * _layer_field(heart, conductor.surface)
             transfer = _current_transfer(field, equations, sample)
         else:
-            transfer = sample @ self._boundary.potentials(heart, conductor.surface, equations)
+            field, constant = self._boundary.field(heart, conductor.surface, equations)
+            transfer = equations.sampled(sample, field)
+            transfer += constant
         spread = self.repairs[-1].spread
         return transfer if spread.shape == (spread.nnz, spread.nnz) else transfer @ spread
 
@@ -149,41 +155,46 @@ class _HeartBoundary:
         self._double = relative_solid_angles(double) + np.eye(len(double))
         self._extent = heart.areas.sum() ** 0.5
 
-    def potentials(self, heart: Surface, interfaces: Surface, equations: Equations) -> Floats:
-        """The transfer from the heart's nodes to the interfaces' nodes."""
+    def field(
+        self, heart: Surface, interfaces: Surface, equations: Solver
+    ) -> tuple[Floats, Floats]:
+        """For each of the heart's nodes: −φ on the interfaces, and the mean over the skin."""
         count = len(heart.points)
         # Seen from the heart, with the mean over the skin as one more row.
         seen = np.empty((count + 1, len(interfaces.points)), order="F")
         np.multiply(solid_angles(interfaces, heart.points), equations.jumps, out=seen[:count])
         seen[count] = equations.mean
         around = seen[:count].sum(axis=1)
-
+        echo = equations.lead_fields(seen)
         double, single = layer_potentials(heart, interfaces.points)
         double *= around
-        by_potential, by_current = equations.solve(double), equations.solve(single)
 
         # The unknowns are J and the constant that the conductor leaves free. The last equation
-        # says that no net current leaves the heart. SciPy's BLAS serves all products, since
-        # NumPy's has threads of its own, which would compete with those of the solver.
+        # says that no net current leaves the heart.
         system = np.zeros((count + 1, count + 1), order="F")
-        system[:, :count] = dgemm(1, seen, by_current)
+        system[:, :count] = dgemm(1, echo.T, single, trans_a=True)
         system[:count, :count] -= heart.areas.sum() ** 0.5 / self._extent * self._single
         system[:count, count] = around
-        right = dgemm(-1, seen, by_potential)
+        right = dgemm(-1, echo.T, double, trans_a=True)
         right[:count] += around[:, None] * self._double
         factors = lu_factor(system, overwrite_a=True, check_finite=False)
         solution = lu_solve(factors, right, overwrite_b=True, check_finite=False)
-        by_potential += solution[count]
-        return dgemm(1, by_current, solution[:count], 1, by_potential, overwrite_c=True)
+        return dgemm(1, single, solution[:count], 1, double, overwrite_c=True), solution[count]
 
 
-def _current_transfer(field: Floats, equations: Equations, sample: sparse.csr_array) -> Floats:
+def _current_transfer(field: Floats, equations: Solver, sample: sparse.csr_array) -> Floats:
     """Potentials at the electrodes, against the mean over the skin, from free fields."""
-    if sample.shape[0] < field.shape[1]:
-        lead_fields = equations.solve((equations.mean - sample.toarray()).T, transposed=True)
-        return dgemm(1, lead_fields, field, trans_a=True)
-    potentials = equations.solve(-field)
-    return sample @ potentials - equations.mean @ potentials
+    rows = sparse.vstack([sample, sparse.csr_array(equations.mean[None])], format="csr")
+    potentials = equations.sampled(rows, field)
+    return potentials[-1] - potentials[:-1]
+
+
+def _dipole_transfer(
+    dipoles: Dipoles, conductor: CurvedConductor, equations: Solver, sample: sparse.csr_array
+) -> Floats:
+    batches = np.array_split(dipoles.positions, 1 + len(dipoles.positions) // _DIPOLES_AT_ONCE)
+    field = np.hstack([conductor.collocate(Dipoles(batch).free_field) for batch in batches])
+    return _current_transfer(field, equations, sample)
 
 
 def _layer_field(heart: Surface, interfaces: Surface) -> Floats:
@@ -199,14 +210,21 @@ def _layer_field(heart: Surface, interfaces: Surface) -> Floats:
     return angles
 
 
-def _check_dipoles(dipoles: Dipoles, skin: Surface) -> None:
+def _check_dipoles(dipoles: Dipoles, parts: list[Interface]) -> None:
+    skin = parts[0].surface
     skin.require_units(BULK)
-    on_skin = KDTree(skin.points).query(dipoles.positions)[0] < 1e-6 * skin.extent
-    outside = np.flatnonzero(on_skin | ~contains(skin, dipoles.positions))
-    if outside.size:
-        where = dipoles.positions[outside[0]]
-        raise GeometryError(
-            f"The dipoles {listing(outside, 8)} lie outside {skin.called(BULK)}, the first at "
-            f"{place_in_words(where)}. Check their frame and units.",
-            where,
-        )
+
+    def refuse(faulty: Booleans, place: str, remedy: str) -> None:
+        if faulty.any():
+            where = dipoles.positions[faulty][0]
+            raise GeometryError(
+                f"The dipoles {listing(np.flatnonzero(faulty), 8)} lie {place}, the first at "
+                f"{place_in_words(where)}. {remedy}",
+                where,
+            )
+
+    outside = ~contains(skin, dipoles.positions)
+    refuse(outside, f"outside {parts[0].subject}", "Check their frame and units.")
+    for part in parts:
+        gaps = project(part.surface, dipoles.positions)[1]
+        refuse(gaps < 1e-6 * skin.extent, f"on {part.subject}", "Move them into one tissue.")

@@ -9,20 +9,20 @@ would have in an unbounded medium of 1 S/m. Subtracting u(x) removes the singula
 a constant an exact solution.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import psutil
 from scipy import sparse
-from scipy.linalg import lu_factor, lu_solve
 
 from cardiuq.core.arrays import Floats
 from cardiuq.geometry.curvature import Curvature
 from cardiuq.geometry.integrals import solid_angles
 from cardiuq.geometry.nesting import Interface
 from cardiuq.geometry.shapes import join
-from cardiuq.geometry.surface import GeometryError
+from cardiuq.geometry.surface import GeometryError, directed_edges, edge_keys
+from cardiuq.physics.equations import Equations
 
 
 def relative_solid_angles(angles: Floats) -> Floats:
@@ -33,7 +33,7 @@ def relative_solid_angles(angles: Floats) -> Floats:
 
 def check_memory(nodes: int) -> None:
     """Refuse at once a problem whose dense matrices cannot fit."""
-    needed, total = 3 * 8 * nodes**2, psutil.virtual_memory().total
+    needed, total = 4 * 8 * nodes**2, psutil.virtual_memory().total
     if needed > total:
         raise GeometryError(
             f"Boundary elements on {nodes} nodes need about {needed / 1e9:.0f} GB, and this "
@@ -50,7 +50,7 @@ class Conductor:
         self.skin = interfaces[0].surface
         self._latest: tuple[dict[str, float], Equations] | None = None
 
-    def equations(self, conductivities: Mapping[str, float]) -> "Equations":
+    def equations(self, conductivities: Mapping[str, float]) -> Equations:
         """The factorised equations. Those of the latest conductivities are kept."""
         latest = self._latest
         if latest is None or latest[0] != conductivities:
@@ -93,6 +93,30 @@ class CurvedConductor(Conductor):
     def sampler(self, weights: sparse.csr_array) -> sparse.csr_array:
         return self._curvature.interpolation(weights) - weights @ self._curvature.excess
 
+    def collocate(self, field: Callable[[Floats], Floats]) -> Floats:
+        """A field at the nodes, with any peak that lies between them shared out among them.
+
+        The field of a dipole beside an interface is narrower than a triangle. What interpolation
+        misses of it at the middle of an edge goes to the edge's ends, which keeps its integral.
+        """
+        middles, shares = self._middles
+        at_nodes = field(self.surface.points)
+        missed = field(middles @ self.surface.points)
+        missed -= middles @ at_nodes
+        return at_nodes + shares @ missed
+
+    @cached_property
+    def _middles(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Interpolation to the middles of the edges, and their shares of each node's area."""
+        surface = self.surface
+        edges = surface.edges
+        layout = np.full(edges.size, 0.5), edges.ravel(), 2 * np.arange(len(edges) + 1)
+        halves = sparse.csr_array(layout, shape=(len(edges), len(surface.points)))
+        edge = np.searchsorted(edge_keys(edges), edge_keys(directed_edges(surface.triangles)))
+        areas = np.bincount(edge, np.repeat(surface.areas / 4, 3))
+        shares = halves * areas[:, None] / surface.node_areas
+        return self._curvature.interpolation(halves), shares.T.tocsr()
+
     @cached_property
     def _angles(self) -> Floats:
         points = self.surface.points
@@ -103,22 +127,3 @@ class CurvedConductor(Conductor):
         matrix, excess = super()._matrix(inside, outside), self._curvature.excess.tocoo()
         matrix[excess.coords] += (inside + outside)[excess.row] / 2 * excess.data
         return matrix
-
-
-class Equations:
-    """The conductor's equations, with the free constant fixed by the mean over the skin.
-
-    For a balanced source, `solve` gives the potential whose mean is zero. Otherwise that mean is
-    proportional to the net current of the source.
-    """
-
-    def __init__(self, matrix: Floats, jumps: Floats, skin_areas: Floats) -> None:
-        self.jumps = jumps
-        self.mean = np.zeros(len(jumps))
-        self.mean[: len(skin_areas)] = skin_areas / skin_areas.sum()
-        matrix -= jumps[0] * self.mean
-        self._factors = lu_factor(matrix, overwrite_a=True, check_finite=False)
-
-    def solve(self, right: Floats, transposed: bool = False) -> Floats:
-        """Solve for right-hand sides −φ, which are overwritten."""
-        return lu_solve(self._factors, right, int(transposed), overwrite_b=True, check_finite=False)

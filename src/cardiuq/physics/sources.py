@@ -23,7 +23,8 @@ class Dipoles:
     def free_field(self, points: Floats) -> Floats:
         """Potentials in mV, points x columns, in an unbounded medium of 1 S/m."""
         offsets = points[:, None] - self.positions
-        offsets *= DIPOLE_SCALE / (4 * np.pi) / np.vecdot(offsets, offsets)[..., None] ** 1.5
+        squares = np.einsum("pdx,pdx->pd", offsets, offsets)
+        offsets *= (DIPOLE_SCALE / (4 * np.pi) / (squares * np.sqrt(squares)))[..., None]
         return offsets.reshape(len(points), -1)
 
 

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+import cardiuq as cq
+from cardiuq.geometry.shapes import sphere
+
+HEART = sphere(50, 2)
+TORSO = cq.Torso(sphere(100, 2), {f"E{node}": node for node in range(0, 162, 9)})
+SIGNALS = HEART.points / 50  # cos θ about x, y and z in turn, which reaches the skin as 0.6 cos θ
+EXACT = xr.DataArray(
+    0.006 * TORSO.electrodes.positions,
+    {"lead": TORSO.electrodes.names},
+    ("lead", "time"),
+    attrs={"units": "mV"},
+)
+
+
+def test_computed_potentials_match_those_measured_in_the_tank(data):
+    arrays = np.load(data / "ecgi/utah-cage-tank-2002/cage_tank.npz")
+    cage, tank = (
+        cq.Surface(arrays[f"{name}_vertices"], arrays[f"{name}_faces"], "mm")
+        for name in ("cage", "tank")
+    )
+    measured = arrays["tank_potentials"][:, 75:160]
+    torso = cq.Torso(tank, arrays["tank_electrode_vertex"])
+    run = cq.forward_run(cage, torso, arrays["cage_potentials"][:, 75:160], measured=measured)
+    computed = run.potentials.values
+    error = np.linalg.norm(computed - measured) / np.linalg.norm(measured)
+    correlation = np.median(np.diag(np.corrcoef(computed.T, measured.T), 85))
+    assert error <= 0.09
+    assert correlation >= 0.995
+    assert run.info["relative_error"] == pytest.approx(error, rel=1e-3)
+    assert run.info["median_correlation"] == pytest.approx(correlation)
+
+
+@pytest.mark.parametrize(
+    "measured",
+    [
+        EXACT.values + 7,
+        EXACT.values.T,
+        (1000 * EXACT[::-1]).assign_attrs(units="uV").T,
+        cq.Recording(EXACT[::-1] / 1000, unit="V", leads=EXACT["lead"].values[::-1]),
+    ],
+    ids=["another reference", "time x leads", "named array", "named recording"],
+)
+def test_measured_leads_are_matched_by_name_unit_and_reference(measured):
+    run = cq.forward_run(HEART, TORSO, SIGNALS, measured=measured)
+    assert run.verdict.trusted
+    assert run.info["relative_error"] < 0.005
+
+
+def test_leads_in_the_wrong_order_are_not_trusted():
+    verdict = cq.forward_run(HEART, TORSO, SIGNALS, measured=EXACT.values[::-1]).verdict
+    assert not verdict.trusted
+    assert "Check the order" in verdict.reasons[0]
+
+
+def test_dead_measured_leads_are_named_and_not_scored():
+    measured = EXACT.values.copy()
+    measured[1], measured[2, 0] = 0, np.nan
+    run = cq.forward_run(HEART, TORSO, SIGNALS, measured=measured)
+    assert run.info["relative_error"] < 0.005
+    assert "not scored: E9, E18" in str(run.verdict)
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_bad_leads_of_the_heart_are_interpolated_and_reported(labelled):
+    broken = SIGNALS.copy()
+    broken[[3, 40]] = [[500], [np.nan]]
+    if labelled:
+        bad = np.isin(np.arange(162), [3, 40])
+        marked = xr.DataArray(broken, {"bad": ("node", bad)}, ("node", "time"))
+    else:
+        marked = cq.Recording(broken, bad=(3, 40))
+    run = cq.forward_run(HEART, TORSO, marked)
+    np.testing.assert_allclose(run.data["source"], SIGNALS, atol=0.01)
+    assert "rows 3, 40" in str(run.verdict)
+    assert "rows 3, 40" in cq.models.heart_position(HEART, TORSO, marked).notes[0]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_dipole_moments_may_be_one_instant_or_a_series(count):
+    rng = np.random.default_rng(0)
+    dipoles, moments = cq.Dipoles(rng.uniform(-30, 30, (count, 3))), rng.normal(size=(count, 3))
+    expected = np.tensordot(cq.transfer_matrix(dipoles, TORSO, "mean"), moments)[:, None]
+    for signals in (moments, moments[..., None], moments.reshape(-1, 1)):
+        np.testing.assert_allclose(cq.forward_run(dipoles, TORSO, signals).potentials, expected)
+
+
+def test_a_run_keeps_its_times_and_units_through_a_file(tmp_path):
+    time = ("time", [0.1, 0.2, 0.3], {"units": "s"})
+    signals = xr.DataArray(SIGNALS.T, {"time": time}, ("time", "node"), attrs={"units": "uV"})
+    run = cq.forward_run(HEART, TORSO, signals)
+    run.save(tmp_path / "run.nc")
+    loaded = cq.load(tmp_path / "run.nc").potentials
+    xr.testing.assert_allclose(loaded, run.potentials)
+    np.testing.assert_allclose(loaded["time"], [100, 200, 300])
+    assert loaded.attrs["units"] == "uV"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"signals": SIGNALS[1:]}, r"shape \(161, 3\), but need 162 rows"),
+        ({"signals": np.where(SIGNALS == 1, np.nan, SIGNALS)}, "not finite in rows 0.* Mark them"),
+        ({"signals": cq.Recording(SIGNALS, bad=tuple(range(90)))}, "at most half"),
+        ({"signals": "beat.mat"}, "array of numbers"),
+        ({"rate": -1}, "positive number"),
+        ({"measured": EXACT[:, :2]}, "same window"),
+        ({"measured": EXACT[1:]}, "17 measured leads, but 18"),
+        ({"measured": 0 * EXACT}, "Fewer than two"),
+    ],
+)
+def test_signals_that_do_not_fit_are_refused(arguments, message):
+    with pytest.raises(cq.InputError, match=message):
+        cq.forward_run(HEART, TORSO, **{"signals": SIGNALS} | arguments)
