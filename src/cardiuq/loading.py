@@ -13,6 +13,7 @@ _CLASSES = {
     "calibrator": "cardiuq.calibration.calibrator:Calibrator",
     "calibration": "cardiuq.calibration.calibration:Calibration",
     "cohort": "cardiuq.calibration.cohort:Cohort",
+    "ranking": "cardiuq.calibration.ranking:Ranking",
     "image": "cardiuq.reconstruction.image:Image",
 }
 

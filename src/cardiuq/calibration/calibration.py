@@ -8,7 +8,6 @@ import pandas as pd
 import xarray as xr
 
 from cardiuq.calibration.goal import SLACK
-from cardiuq.calibration.identifiability import DETERMINED
 from cardiuq.core.errors import InputError
 from cardiuq.core.outputs import Labelled, Layout
 from cardiuq.core.result import Result
@@ -62,22 +61,28 @@ class Calibration(Result):
     def interval(self, level: float = 0.9) -> tuple[xr.Dataset, xr.Dataset]:
         """The lower and upper ends of each parameter's central interval."""
         lower, upper = (
-            self.samples.quantile(q, keep_attrs=True).drop_vars("quantile") for q in tails(level)
+            xr.Dataset(
+                {
+                    n: ((), np.quantile(v.values, q), v.attrs)
+                    for n, v in self.samples.variables.items()
+                }
+            )
+            for q in tails(level)
         )
         return lower, upper
 
     @property
     def identified(self) -> list[str]:
-        """The parameters whose spread the data at least halve."""
-        return self.data["parameter"].values[self.data["remaining"] < DETERMINED].tolist()
+        """The parameters whose spread the data at least halve, and which they tell from the rest."""
+        return list(self.info["fit"]["identified"])
 
     @property
     def combinations(self) -> list[str]:
-        """What the data determine, near the fit, of parameters that they cannot separate."""
+        """What the data determine of parameters that they cannot separate, such as "a · b"."""
         return list(self.info["fit"]["combinations"])
 
     def summary(self, level: float = 0.9) -> pd.DataFrame:
-        """For each parameter: its fitted value, posterior and the share of its spread that is left."""
+        """For each parameter: its fitted value, its posterior and the share of its spread left."""
         names, (low, high) = self.data["parameter"].values.tolist(), tails(level)
         ends = np.full((3, len(names)), np.nan)
         if self.has_posterior:
@@ -95,10 +100,9 @@ class Calibration(Result):
     @cached_property
     def measurements(self) -> pd.DataFrame:
         """For each measured value: its target, the fit, and their difference in tolerances."""
-        table = self.data[["target", "fitted", "tolerance", "misfit"]].to_dataframe()
-        units = [self.info["units"].get(label.partition("[")[0], "") for label in table.index]
-        table.insert(0, "units", units)
-        return table
+        names = ["measurement_units", "target", "fitted", "tolerance", "misfit"]
+        columns = {n.removeprefix("measurement_"): self.data.variables[n].values for n in names}
+        return pd.DataFrame(columns, self.data.indexes["measurement"])
 
     def __repr__(self) -> str:
         outcome = "Fitted" if self.success else "Not fitted"

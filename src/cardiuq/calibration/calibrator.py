@@ -97,12 +97,13 @@ class Calibrator(Result):
         )
         checks, constraints = tuple(info["checks"]), tuple(info["constraints"])
         parameters = Parameters.from_json(info["parameters"])
-        return Problem(model, parameters, tolerances, noise, periods, checks, constraints, self.training)
+        return Problem(
+            model, parameters, tolerances, noise, periods, checks, constraints, self.training
+        )
 
-    def _prepared(
-        self, tolerances: Any = None, noise: Any = None, model: Model | None = None, **settings: Any
-    ) -> tuple[Problem, Options, Execution]:
-        problem = self._problem if model is None else self.with_model(model)._problem
+    def problem(self, tolerances: Any = None, noise: Any = None) -> Problem:
+        """What was trained, with any of the tolerances or the noise changed."""
+        problem = self._problem
         for field, what, stated in (
             ("tolerances", "tolerance", tolerances),
             ("noise", "noise", noise),
@@ -110,7 +111,14 @@ class Calibrator(Result):
             if stated is not None:
                 changed = named_as(positive(stated, what), problem.tolerances, what)
                 problem = replace(problem, **{field: getattr(problem, field) | changed})
-        return problem, *Options.split({"method": self.info["method"], **settings})
+        return problem
+
+    def _prepared(
+        self, tolerances: Any = None, noise: Any = None, **settings: Any
+    ) -> tuple[Problem, Options, Execution]:
+        return self.problem(tolerances, noise), *Options.split(
+            {"method": self.info["method"], **settings}
+        )
 
     def __repr__(self) -> str:
         names = ", ".join(self.data["parameter"].values)

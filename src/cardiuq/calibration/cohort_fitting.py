@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 
-
 from cardiuq.calibration.calibration import Calibration
 from cardiuq.calibration.cohort import Cohort
 from cardiuq.calibration.cohort_table import Roster

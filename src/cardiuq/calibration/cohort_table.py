@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cardiuq.calibration import units
-from cardiuq.calibration.problem import Patient, Problem
+from cardiuq.calibration.problem import Patient, Problem, default_inputs
 from cardiuq.core.errors import InputError, listing, unknown_name
 from cardiuq.core.files import PathLike
 from cardiuq.io.tables import Table, parse_table, read_table
@@ -63,6 +63,10 @@ def read_patients(
         notes.append(f"{table.source} has no column for {listing(absent)}, which no fit uses.")
     if known := [name for name in sources if name not in problem.tolerances]:
         notes.append(f"Each patient's {listing(known)} is taken from the table, and not fitted.")
+    defaults = default_inputs(problem.model)
+    stated = {*sources, *problem.parameters.names, *problem.parameters.fixed}
+    if held := [f"{name} = {value:g}" for name, value in defaults.items() if name not in stated]:
+        notes.append(f"Every patient has the model's default {listing(held)}.")
     return Roster(rows, notes)
 
 

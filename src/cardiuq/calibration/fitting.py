@@ -61,6 +61,7 @@ def fit_patient(
     info = {**settings, "budget": budget, "units": units, "layout": search.goal.layout.to_json()}
     info["fit"] = {
         "inputs": search.best.inputs,
+        "identified": found.identified if found else [],
         "combinations": found.combinations if found else [],
     }
     groups = {
@@ -68,9 +69,8 @@ def fit_patient(
         **_samples(space, posterior, units),
         **_traces(problem, search),
     }
-    return Calibration(
-        _data(search, found, runs_to_fit), verdict_of(findings, problem), info, groups
-    )
+    data = _data(search, found, runs_to_fit).assign(_quantiles(space, groups.get("samples")))
+    return Calibration(_with_units(data, units), verdict_of(findings, problem), info, groups)
 
 
 def verdict_of(findings: list[tuple[bool, str]], problem: Problem) -> Verdict:
@@ -117,6 +117,26 @@ def _data(search: Search, found: Identifiability | None, runs_to_fit: int) -> xr
         "tolerance": ("measurement", goal.tolerances),
     }
     return xr.Dataset(variables, {"parameter": list(names), "measurement": goal.labels})
+
+
+def _quantiles(space: Space, samples: xr.Dataset | None) -> dict[str, Any]:
+    """For those who read the file without cardiuq."""
+    names, levels = space.parameters.names, {"median": 0.5, "lower_90": 0.05, "upper_90": 0.95}
+    table = np.full((len(levels), len(names)), np.nan)
+    if samples is not None:
+        columns = [samples.variables[name].values for name in names]
+        table = np.quantile(columns, list(levels.values()), axis=1)
+    return {name: ("parameter", row) for name, row in zip(levels, table, strict=True)}
+
+
+def _with_units(data: xr.Dataset, units: dict[str, str]) -> xr.Dataset:
+    """Units differ along these dimensions, so they are coordinates."""
+    return data.assign_coords(
+        {
+            f"{dim}_units": (dim, [units.get(name.partition("[")[0], "") for name in names])
+            for dim, names in data.indexes.items()
+        }
+    )
 
 
 def _runs(search: Search) -> xr.Dataset:

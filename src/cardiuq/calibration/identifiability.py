@@ -1,9 +1,9 @@
 """Which parameters, and which combinations of them, a patient's data determine."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
-from scipy import linalg
 
 from cardiuq.calibration.posterior import Posterior
 from cardiuq.calibration.space import Space
@@ -11,48 +11,57 @@ from cardiuq.core.arrays import Booleans, Floats
 
 # A parameter is determined if the data leave less than this share of the prior's spread.
 DETERMINED = 0.5
-# Along a weak direction, one sd of the prior moves the outputs by less than one of the noise. Along
-# a blind one it moves them by less than this.
+# Along a blind direction, one sd of the prior moves the outputs by less than this many of the noise.
 BLIND = 0.02
 # A parameter takes part in a direction if it makes up this much of it.
 _PART = 0.05
+# A combination is named if its variance is below this, with each parameter in its posterior sds.
+_STEADY = 0.12
+_MOST_SEARCHED, _MOST_COMBINATIONS = 12, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Identifiability:
     """`remaining` is each parameter's posterior sd over its prior's.
 
-    The data cannot separate the `tangled` parameters, of which they determine only the
-    `combinations`. They cannot at any precision if `is_blind`. The `split` parameters have
-    separate solutions.
+    No precision of these measurements would fix the `blind` parameters. The `tangled` ones make up
+    the `combinations` that the data determine far better than them. The `split` ones have separate
+    solutions.
     """
 
     remaining: Floats
+    identified: list[str]
+    blind: list[str]
     tangled: list[str]
     combinations: list[str]
-    is_blind: bool
     split: list[str]
 
 
 def identify(space: Space, posterior: Posterior) -> Identifiability:
-    points, slopes = posterior.points, posterior.slopes
+    points, names = posterior.points, np.array(space.names)
     remaining = points.std(axis=0) / space.prior_sd
-    squares, directions = np.linalg.eigh(slopes.T @ slopes)
-    sizes = np.sqrt(squares.clip(0))
-    # A slope of 0 at a turning point is no weakness: the samples show that.
-    spreads = (points / space.prior_sd @ directions).std(axis=0)
-    weak = ((sizes < 1) | (sizes < 1e-4 * sizes[-1])) & (spreads > DETERMINED / 2)
-    weak[: max(space.size - len(slopes), 0)] = True
-    tangled = (directions[:, weak] ** 2).sum(axis=1) > _PART**2
-    tangled &= (remaining > DETERMINED / 2) | ((directions[:, weak] ** 2).sum(axis=1) > _PART)
-    names = np.array(space.names)
+    blind = _blind(posterior.slopes, points / space.prior_sd, remaining)
+    vague = blind | (remaining >= DETERMINED)
+    found = _combinations(space.values(points), names, remaining, vague)
     return Identifiability(
         remaining,
-        names[tangled].tolist(),
-        _combinations(space, points, directions[:, weak], tangled),
-        bool((weak & (sizes < max(BLIND, 1e-4 * sizes[-1]))).any()),
+        names[~vague].tolist(),
+        names[blind].tolist(),
+        names[sorted({member for members in found for member in members})].tolist(),
+        list(found.values()),
         names[_has_gap(points)].tolist(),
     )
+
+
+def _blind(slopes: Floats, samples: Floats, remaining: Floats) -> Booleans:
+    squares, directions = np.linalg.eigh(slopes.T @ slopes)
+    sizes = np.sqrt(squares.clip(0))
+    # A slope of 0 at a turning point is no blindness: the samples show that.
+    wide = (samples @ directions).std(axis=0) > DETERMINED / 2
+    flat = (sizes < max(BLIND, 1e-4 * sizes[-1])) & wide
+    flat[: max(len(sizes) - len(slopes), 0)] = True
+    parts = (directions[:, flat] ** 2).sum(axis=1)
+    return (parts > _PART) | (parts > _PART**2) & (remaining > DETERMINED / 2)
 
 
 def _has_gap(points: Floats) -> Booleans:
@@ -61,45 +70,47 @@ def _has_gap(points: Floats) -> Booleans:
     return np.diff(quantiles, axis=0).max(axis=0) > 0.35 * np.ptp(quantiles, axis=0)
 
 
-def _combinations(space: Space, points: Floats, weak: Floats, tangled: Booleans) -> list[str]:
-    """Expressions in the tangled parameters that stay constant along the weak directions."""
-    count = int(tangled.sum()) - weak.shape[1]
-    if count <= 0 or not tangled.any():
-        return []
-    rows = linalg.svd(weak[tangled])[0][:, -count:].T
-    leading = np.sort(linalg.qr(rows, pivoting=True)[2][:count])
-    rows = np.linalg.solve(rows[:, leading], rows)
-    rows[np.abs(rows) < 2 * _PART] = 0
-    names, values = np.array(space.names)[tangled], space.values(points)[:, tangled]
-    return [
-        _expression(row / space.prior_sd[tangled], names, points[:, tangled], values)
-        for row in rows
-    ]
+def _combinations(
+    values: Floats, names: np.ndarray, remaining: Floats, vague: Booleans
+) -> dict[tuple[int, ...], str]:
+    """Expressions that hardly vary over the samples, by their parameters: the shortest first."""
+    widest = sorted(np.argsort(-remaining)[:_MOST_SEARCHED].tolist())
+    subsets = [*combinations(widest, 2), *combinations(widest, 3)]
+    found: dict[tuple[int, ...], str] = {}
+    for members in [*subsets, tuple(np.flatnonzero(vague).tolist())]:
+        columns, covered = list(members), {member for earlier in found for member in earlier}
+        is_new = not any(set(earlier) <= set(members) for earlier in found)
+        wanted = len(members) > 1 and any(vague[i] and i not in covered for i in members)
+        if is_new and wanted and len(found) < _MOST_COMBINATIONS:
+            variance, text = _expression(names[columns], values[:, columns])
+            if variance < _STEADY:
+                found[members] = text
+    return found
 
 
-def _expression(normal: Floats, names: np.ndarray, points: Floats, values: Floats) -> str:
-    """A sum or a product of powers, whichever varies less over the samples."""
-    used = normal != 0
-    names, values, weights = names[used], values[:, used], (normal * points.std(axis=0))[used]
-    sums, scatter = _steadiest(weights, values)
-    if (values > 0).all():
-        powers, other = _steadiest(weights, np.log(values))
-        if other < scatter:
-            terms = [
-                n if f"{p:.2g}" == "1" else f"{n}^{p:.2g}"
-                for n, p in zip(names, powers, strict=True)
-            ]
-            return " · ".join(terms)
+def _expression(names: np.ndarray, values: Floats) -> tuple[float, str]:
+    """The sum or the product of powers that varies least over the samples, and by how much."""
+    variance, weights = _steadiest(values)
+    if (values > 0).all() and (product := _steadiest(np.log(values)))[0] < variance:
+        terms = [f"{n}^{p:g}".removesuffix("^1") for n, p in zip(names, product[1], strict=True)]
+        return product[0], " · ".join(terms)
     terms = [
-        f"{'+' if w > 0 else '−'} {'' if f'{abs(w):.2g}' == '1' else f'{abs(w):.2g} '}{n}"
-        for n, w in zip(names, sums, strict=True)
+        f"{'+' if weight > 0 else '−'} " + f"{abs(weight):g} {name}".removeprefix("1 ")
+        for name, weight in zip(names, weights, strict=True)
     ]
-    return " ".join(terms).removeprefix("+ ")
+    return variance, " ".join(terms).removeprefix("+ ")
 
 
-def _steadiest(weights: Floats, values: Floats) -> tuple[Floats, float]:
-    """Coefficients for `values`, the first being 1, from `weights` on them in their own sds."""
+def _steadiest(values: Floats) -> tuple[float, list[float]]:
+    """The least variance of a combination, and its coefficients: the first is 1."""
     sds = values.std(axis=0)
-    coefficients = weights / sds
-    scatter = float((values @ coefficients).std())
-    return coefficients / coefficients[0], scatter
+    if not sds.all():
+        return np.inf, [1.0] * len(sds)
+    variances, directions = np.linalg.eigh(np.corrcoef(values.T))
+    weights = directions[:, 0] / sds
+    weights /= weights[0]
+    # The samples cannot tell a coefficient from a whole number that is this close.
+    weights = np.where(
+        np.abs(weights - weights.round()) < 0.04 * np.abs(weights), weights.round(), weights
+    )
+    return float(variances[0]), [float(f"{weight:.2g}") for weight in weights]

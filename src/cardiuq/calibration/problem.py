@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
@@ -187,12 +186,7 @@ class Problem:
     @property
     def input_names(self) -> list[str]:
         """The parameters, and any other inputs that the model declares."""
-        declared = [*getattr(self.model, "parameter_units", ())]
-        with suppress(TypeError, ValueError):  # not every callable has a signature
-            arguments = inspect.signature(self.model).parameters.values()
-            declared += [
-                a.name for a in arguments if a.kind in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY)
-            ]
+        declared = input_names(self.model)
         return list(dict.fromkeys([*self.parameters.names, *self.parameters.fixed, *declared]))
 
     def units(self, layout: Layout | None = None) -> dict[str, str]:
@@ -216,6 +210,27 @@ class Problem:
             "checks": list(self.checks),
             "constraints": list(self.constraints),
         }
+
+
+def default_inputs(model: Model) -> dict[str, float]:
+    """The numbers that a model takes for inputs that it is not given."""
+    defaults = {argument.name: argument.default for argument in _arguments(model)}
+    defaults |= getattr(model, "parameter_defaults", {})
+    return {name: float(value) for name, value in defaults.items() if isinstance(value, Real)}
+
+
+def input_names(model: Model) -> list[str]:
+    """Those that a model declares."""
+    names = [*getattr(model, "parameter_units", ()), *(a.name for a in _arguments(model))]
+    return list(dict.fromkeys(names))
+
+
+def _arguments(model: Model) -> list[inspect.Parameter]:
+    try:
+        arguments = inspect.signature(getattr(model, "function", model)).parameters.values()
+    except (TypeError, ValueError):  # not every callable has a signature
+        return []
+    return [a for a in arguments if a.kind in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY)]
 
 
 def _texts(stated: Sequence[str]) -> tuple[str, ...]:

@@ -58,7 +58,9 @@ class Surrogate:
         return self._goal.wrap(misfits + self._guess(points) if self._guess else misfits)
 
 
-def best_point(misfits: Misfits, space: Space, start: Floats, radius: float, failures: Floats) -> Floats:
+def best_point(
+    misfits: Misfits, space: Space, start: Floats, radius: float, failures: Floats
+) -> Floats:
     """The point within `radius` of `start`, on every axis, that fits with the most room to spare.
 
     It is the least-squares point if that fits. Otherwise ever more of each misfit is forgiven, so

@@ -1,5 +1,6 @@
 """Running a model over its whole range, and learning from the runs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,8 +17,8 @@ from cardiuq.calibration.space import Space
 from cardiuq.calibration.training import Training
 from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError
-from cardiuq.core.outputs import Model
-from cardiuq.runs.runner import Execution, Run, Runner
+from cardiuq.core.outputs import Layout, Model
+from cardiuq.runs.runner import Execution, Runner
 
 RUNS_PER_PARAMETER, AGENT_RUNS_PER_PARAMETER = 50, 5000
 
@@ -44,8 +45,25 @@ def train_calibrator(problem: Problem, options: Options, execution: Execution) -
         for row, run in zip(outputs, runs, strict=True):
             if run.values is not None:
                 row[:] = select(run.values, runner.layout, goal.layout)
-    training = _learn(space, goal, runs, outputs)
-    if is_agent:
+    values = np.array([space.values_of(run.inputs) for run in runs])
+    errors = [run.error for run in runs if not run.ok]
+    return calibrator_from(problem, options, goal.layout, (values, outputs), errors)
+
+
+def calibrator_from(
+    problem: Problem,
+    options: Options,
+    layout: Layout,
+    runs: tuple[Floats, Floats],
+    errors: Sequence[str] = (),
+) -> Calibrator:
+    """From runs that exist: a row of parameters and a row of measured outputs for each.
+
+    The outputs of a failed run are NaN, and `errors` says why.
+    """
+    space, goal, outputs = problem.space(), problem.goal(layout, {}), runs[1]
+    training = _learn(space, goal, space.points(runs[0]), outputs, errors)
+    if options.method == "agent":
         scaled = outputs / goal.tolerances, goal.periods / goal.tolerances
         learnt = policy.learn_policy(training.points, *scaled, np.random.default_rng(options.seed))
         training = replace(training, policy=learnt)
@@ -53,7 +71,6 @@ def train_calibrator(problem: Problem, options: Options, execution: Execution) -
     data["tolerance"] = "measurement", goal.tolerances
     info |= problem.resolved(goal).to_json() | {"units": problem.units(goal.layout)}
     info |= {"method": options.method, "seed": options.seed, "builtin": _builtin(problem.model)}
-    errors = [run.error for run in runs if not run.ok]
     verdict = verdict_of([*verdicts.on_training(training, goal.tolerances, errors)], problem)
     calibrator = Calibrator(data, verdict, info, model=problem.model)
     vars(calibrator)["training"] = training
@@ -68,13 +85,14 @@ def _require_few_measurements(goal: Goal, is_agent: bool) -> None:
         )
 
 
-def _learn(space: Space, goal: Goal, runs: list[Run], outputs: Floats) -> Training:
-    points = space.points(np.array([space.values_of(run.inputs) for run in runs]))
-    ran = np.array([run.ok for run in runs])
+def _learn(
+    space: Space, goal: Goal, points: Floats, outputs: Floats, errors: Sequence[str]
+) -> Training:
+    ran = ~np.isnan(outputs[:, 0])
     if ran.sum() < space.size + 2:
         raise InputError(
-            f"Only {ran.sum()} of {len(runs)} training runs succeeded. Narrow the ranges, or raise "
-            f"the budget. The first failure said: {runs[ran.argmin()].error}"
+            f"Only {ran.sum()} of {len(ran)} training runs succeeded. Narrow the ranges, or raise "
+            "the budget." + "".join(f" The first failure said: {error}" for error in errors[:1])
         )
     emulator = Emulator.learn(points[ran], outputs[ran], goal.tolerances, goal.periods)
     return Training(goal.layout, points, outputs, emulator.kernel, emulator.features)

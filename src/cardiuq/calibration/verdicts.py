@@ -1,6 +1,6 @@
 """What a training or a fit shows, and what to do about it, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -18,12 +18,12 @@ Findings = Iterator[tuple[bool, str]]
 MOST_NAMED = 8
 
 
-def on_training(training: Training, tolerances: Floats, errors: list[str]) -> Findings:
+def on_training(training: Training, tolerances: Floats, errors: Sequence[str]) -> Findings:
     shares = training.errors / tolerances
     worst, count = int(shares.argmax()), len(training.points)
     accuracy = (
-        f"On runs that it has not seen, the emulator errs most in {labels(training.layout)[worst]}: "
-        f"by {shares[worst]:.2g} tolerances (root mean square)."
+        f"On runs that it has not seen, the emulator errs most in "
+        f"{labels(training.layout)[worst]}: by {shares[worst]:.2g} tolerances (root mean square)."
     )
     remedy = " Fits will need more runs, and intervals will be wide. Train with a larger budget."
     yield bool(shares[worst] > 1), accuracy + remedy * bool(shares[worst] > 1)
@@ -31,8 +31,8 @@ def on_training(training: Training, tolerances: Floats, errors: list[str]) -> Fi
         yield (
             False,
             (
-                f"{len(errors)} of {count} training runs failed, and fits avoid the regions where most "
-                f"did. The first said: {errors[0]}"
+                f"{len(errors)} of {count} training runs failed, and fits avoid the regions where "
+                f"most did. The first said: {errors[0]}"
             ),
         )
 
@@ -45,8 +45,8 @@ def on_search(search: Search) -> Findings:
         yield (
             False,
             (
-                f"There is no measurement of {listing(missing, MOST_NAMED)}. The fit uses the others, "
-                "and its intervals are wider for it."
+                f"There is no measurement of {listing(missing, MOST_NAMED)}. The fit uses the "
+                "others, and its intervals are wider for it."
             ),
         )
     if errors := [trial.error for trial in search.trials if trial.error]:
@@ -104,8 +104,9 @@ def on_coverage(search: Search, training: Training) -> Findings:
         yield (
             False,
             (
-                f"The training did not cover this value of {listing(untrained)}, so it only guided the "
-                "search. Give that a range in training, for fewer runs and sharper intervals."
+                f"The training did not cover this value of {listing(untrained)}, so it only "
+                "guided the search. Give that a range in training, for fewer runs and sharper "
+                "intervals."
             ),
         )
 
@@ -119,9 +120,9 @@ def on_posterior(search: Search, posterior: Posterior | None) -> Findings:
         yield (
             posterior.error > COARSE,
             (
-                f"The intervals are wider than the data require: the emulator behind them errs by up "
-                f"to {posterior.error:.2g} times the noise, which they include. More training, or "
-                f"{remedy}, narrows them."
+                f"The intervals are wider than the data require: the emulator behind them errs by "
+                f"up to {posterior.error:.2g} times the noise, which they include. More training, "
+                f"or {remedy}, narrows them."
             ),
         )
     if posterior.is_local:
@@ -137,20 +138,16 @@ def on_posterior(search: Search, posterior: Posterior | None) -> Findings:
 def on_identifiability(space: Space, found: Identifiability | None) -> Findings:
     if found is None:
         return
-    if found.tangled:
-        names, how = listing(found.tangled), "" if found.is_blind else " at this noise"
-        finding = f"{names} are not separately identifiable{how}."
-        if len(found.tangled) == 1:
-            finding = f"{names} is not identifiable{how}: it hardly changes what was measured."
-        if found.combinations:
-            finding += f" Near the fit, the data determine {' and '.join(found.combinations)}."
-        yield (
-            found.is_blind,
-            (
-                f"{finding} Other values fit as well, so use the posterior rather than the fitted "
-                "values, fix a parameter, or add a measurement."
-            ),
-        )
+    advice = "Use the posterior rather than the fitted values, fix a parameter, or measure more."
+    combinations = listing(found.combinations)
+    if len(found.blind) == 1:
+        yield True, f"{found.blind[0]} is not identifiable: it changes nothing measured. {advice}"
+    elif found.blind:
+        known = f" The data determine {combinations}." if combinations else ""
+        yield True, f"{listing(found.blind)} are not separately identifiable.{known} {advice}"
+    elif found.tangled:
+        finding = f"{listing(found.tangled)} are not separately identifiable at this noise."
+        yield False, f"{finding} The data determine {combinations} far better. {advice}"
     if found.split:
         yield (
             True,
@@ -160,7 +157,8 @@ def on_identifiability(space: Space, found: Identifiability | None) -> Findings:
             ),
         )
     shares = dict(zip(space.names, found.remaining, strict=True))
-    for wanted, opening in ((True, "The data determine"), (False, "The data say little about")):
-        named = [f"{n} ({s:.0%})" for n, s in shares.items() if (s < DETERMINED) == wanted]
-        if named:
-            yield False, f"{opening} {listing(named)}, with that share of the prior's spread left."
+    little = [name for name, share in shares.items() if share >= DETERMINED]
+    for names, opening in ((found.identified, "determine"), (little, "say little about")):
+        if names:
+            named = listing(f"{name} ({shares[name]:.0%})" for name in names)
+            yield False, f"The data {opening} {named}, with that share of the prior's spread left."

@@ -38,11 +38,18 @@ def deliver(result: "Result", result_path: Path, report_path: Path) -> None:
     deliver_report(result, report_path)
 
 
+def keep(result: "Result", path: Path) -> Path:
+    """Save a result that has no report. Only the same result is replaced."""
+    if not _holds(path, result):
+        set_aside(path)
+    return result.save(path)
+
+
 def deliver_report(result: "Result", path: Path) -> None:
     """Write a report. Only an earlier report of the same result is replaced."""
-    from cardiuq.report.page import is_report_of
+    from cardiuq.report.page import is_report_of, report_path
 
-    if not is_report_of(result, path):
+    if not is_report_of(result, report_path(path)):
         set_aside(path)
     say(f"Report: {result.report(path)}")
 

@@ -1,5 +1,6 @@
 from .circulation_setups import circulation_setup as circulation_setup
 from .closed_loop import circulation as circulation
 from .closed_loop import circulation_traces as circulation_traces
+from .closed_loop import haemodynamics as haemodynamics
 from .position import heart_position as heart_position
 from .tissues import conductivity as conductivity

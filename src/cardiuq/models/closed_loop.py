@@ -1,6 +1,6 @@
 """The whole-body circulation as a model, in the units that clinics and its source use."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,15 @@ OUTPUT_UNITS = {
     "systolic_pressure": "mmHg",
     "diastolic_pressure": "mmHg",
     "ejection_time": "ms",
+}
+FURTHER_UNITS = {
+    "stroke_volume": "mL",
+    "ejection_fraction": "%",
+    "cardiac_output": "L/min",
+    "peak_aortic_flow": "mL/s",
+    "wedge_pressure": "mmHg",
+    "pulmonary_pressure": "mmHg",
+    "central_venous_pressure": "mmHg",
 }
 TARGET_CHECKS = (
     "0 < esv < edv",
@@ -68,9 +77,12 @@ def circulation(
         time_to_emax,
         heart_rate,
     )
-    rows = [_solve(row)[0] for row in sets.reshape(-1, len(DEFAULTS)).tolist()]
-    columns = np.array(rows).T.reshape(len(OUTPUT_UNITS), *sets.shape[:-1])
-    return dict(zip(OUTPUT_UNITS, columns if sets.ndim > 1 else columns.tolist(), strict=True))
+    return _columns(sets, lambda row: _solve(row)[0], OUTPUT_UNITS)
+
+
+def haemodynamics(**parameters: ArrayLike) -> dict[str, Any]:
+    """The outputs of `circulation`, and what else an echocardiogram or a catheter would measure."""
+    return _columns(_named_sets(parameters), _all_outputs, OUTPUT_UNITS | FURTHER_UNITS)
 
 
 def circulation_traces(**parameters: float) -> xr.Dataset:
@@ -79,22 +91,14 @@ def circulation_traces(**parameters: float) -> xr.Dataset:
     The pressure-volume loop is `left_ventricle_pressure` against `left_ventricle_volume`. That
     volume includes the dead volume; the others are stressed volumes.
     """
-    for name in parameters.keys() - DEFAULTS.keys():
-        raise unknown_name("parameter of the circulation", name, DEFAULTS)
-    stated = DEFAULTS | parameters
-    values = _parameter_sets(*stated.values())
+    values = _named_sets(parameters)
     if values.ndim > 1:
         raise InputError("Traces are for one parameter set. Give a single number for each.")
     _, loop, states = _solve(values.tolist())
     times = np.linspace(0, loop.period, len(states))
-    pressures = np.array(
-        [
-            equations.pressures(state, equations.activation(time, loop), loop)
-            for time, state in zip(times, states, strict=True)
-        ]
-    )
-    root = [equations.root_pressure(state, loop) for state in states]
-    states[:, equations.LEFT_VENTRICLE] += stated["dead_volume"]
+    table = equations.pressure_traces(states, loop)
+    pressures, root = table[:, :-1], table[:, -1]
+    states[:, equations.LEFT_VENTRICLE] += (DEFAULTS | parameters)["dead_volume"]
     traces = {"aortic_pressure": ("time", root, {"units": "mmHg"})}
     for quantity, units, places, table in (
         ("volume", "mL", equations.COMPARTMENTS, states[:, : equations.FLOWS]),
@@ -108,10 +112,45 @@ def circulation_traces(**parameters: float) -> xr.Dataset:
 
 vars(circulation).update(
     parameter_units=PARAMETER_UNITS,
+    parameter_defaults=DEFAULTS,
     output_units=OUTPUT_UNITS,
     target_checks=TARGET_CHECKS,
     traces=circulation_traces,
 )
+vars(haemodynamics).update(
+    vars(circulation),
+    output_units=OUTPUT_UNITS | FURTHER_UNITS,
+    target_checks=(*TARGET_CHECKS, "0 < stroke_volume < edv", "0 < ejection_fraction < 100"),
+)
+
+
+def _columns(
+    sets: Floats, outputs_of: Callable[[list[float]], tuple[float, ...]], names: Collection[str]
+) -> dict[str, Any]:
+    rows = [outputs_of(row) for row in sets.reshape(-1, len(DEFAULTS)).tolist()]
+    columns = np.array(rows).T.reshape(len(names), *sets.shape[:-1])
+    return dict(zip(names, columns if sets.ndim > 1 else columns.tolist(), strict=True))
+
+
+def _all_outputs(row: list[float]) -> tuple[float, ...]:
+    outputs, loop, states = _solve(row)
+    edv, stroke = outputs[0], outputs[0] - outputs[1]
+    means = equations.pressure_traces(states, loop)[:-1].mean(axis=0)
+    places = ("left_atrium", "pulmonary_arteries", "right_atrium")
+    return (
+        *outputs,
+        stroke,
+        100 * stroke / edv,
+        0.06 * stroke / loop.period,
+        states[:, equations.FLOWS + equations.AORTIC].max(),
+        *(means[equations.COMPARTMENTS.index(place)] for place in places),
+    )
+
+
+def _named_sets(parameters: Mapping[str, ArrayLike]) -> Floats:
+    for name in parameters.keys() - DEFAULTS.keys():
+        raise unknown_name("parameter of the circulation", name, DEFAULTS)
+    return _parameter_sets(*{**DEFAULTS, **parameters}.values())
 
 
 def _parameter_sets(*columns: ArrayLike) -> Floats:
