@@ -21,8 +21,6 @@ from UncertainSCI import pce
 MOST_TERMS = 11_000
 MOST_UNCERTAINSCI_RUNS = 1100
 ot.Log.Show(ot.Log.NONE)
-# Its leave-one-out error takes minutes, and plays no part in its indices.
-pce.lstsq_loocv_error = lambda *_: 0.0
 
 
 def flat(problem):
@@ -105,6 +103,8 @@ def count_runs(problem):
 
 
 if __name__ == "__main__":
+    # Its leave-one-out error takes minutes, and plays no part in its indices.
+    pce.lstsq_loocv_error = lambda *_: 0.0
     path = Path(sys.argv[1]).resolve()
     table = json.loads(path.read_text()) if path.exists() else {}
     for name in sys.argv[2:] or PROBLEMS:

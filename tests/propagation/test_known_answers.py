@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import cardiuq as cq
-from cardiuq.propagation.verbs import design
 
 both_methods = pytest.mark.parametrize("order", [None, 5], ids=["adaptive", "fixed"])
 
@@ -166,6 +165,6 @@ def test_p14_rows_match_by_id_and_columns_by_name(unit_square, order):
 def test_p19_design_points_stay_in_range():
     inputs = dict.fromkeys("abcdef", (0, 1))
     for seed in range(50):
-        points = design(inputs, order=5, count=462, seed=seed).to_numpy()
+        points = cq.design(inputs, order=5, count=462, seed=seed).to_numpy()
         assert points.min() >= 0
         assert points.max() <= 1

@@ -113,7 +113,14 @@ class Study(Result, Sensitivity):
         """The study of some outputs only, chosen by label as in xarray."""
         return self._selected(lambda values: values.sel({**(indexers or {}), **labels}))
 
-    def _selected(self, select: Callable[[Any], Any]) -> "Study":
+    def __getitem__(self, output: str) -> "Study":
+        """The study of one entry of the model's dict."""
+        if output not in (self.info["outputs"] or ()):
+            raise unknown_name("output", output, self.info["outputs"] or ())
+        data = study_file.of_output(output, self.data)
+        return self._selected(lambda values: values[output], data).annotated(outputs=None)
+
+    def _selected(self, select: Callable[[Any], Any], data: xr.Dataset | None = None) -> "Study":
         places = select(self._layout.label(np.arange(self._layout.size, dtype=float)))
         columns = Layout.of(places).flatten(places).astype(int)
         if self._fitted:
@@ -121,7 +128,9 @@ class Study(Result, Sensitivity):
         else:
             changed = {"runs": self.groups["runs"].isel(output=columns)}
         kept = {n: g for n, g in self.groups.items() if not n.startswith(emulator_file.PREFIX)}
-        return replace(self, data=select(self.data), groups=kept | changed)
+        return replace(
+            self, data=select(self.data) if data is None else data, groups=kept | changed
+        )
 
     def predict(self, /, **values: ArrayLike) -> Any:
         """The emulator's outputs, at one point or at arrays of them. It is itself a model.

@@ -47,6 +47,13 @@ def to_variables(statistic: str, values: Labelled) -> dict[str, xr.DataArray]:
     return {_key(statistic, str(name)): array for name, array in values.items()}
 
 
+def of_output(output: str, data: xr.Dataset) -> xr.Dataset:
+    """One output's statistics, named as if it were the only one."""
+    estimates = ["mean", "std", "first_order", "total_order", "shapley"]
+    names = [*estimates, *(f"margin_of_{name}" for name in estimates), "ranges"]
+    return xr.Dataset({n: data[_key(n, output)] for n in names if _key(n, output) in data})
+
+
 def is_stored(statistic: str, data: xr.Dataset, info: Mapping[str, Any]) -> bool:
     return _key(statistic, (info["outputs"] or [None])[0]) in data
 

@@ -1,12 +1,12 @@
 """`propagate`, `fit` and `design`."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cardiuq.core.errors import InputError
+from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.core.outputs import Model
 from cardiuq.core.parameters import Groups, Parameters
 from cardiuq.propagation import adaptive, fixed_order
@@ -56,6 +56,9 @@ def propagate(
     """
     if not callable(model):
         raise InputError(f"The model must be a function, not a {type(model).__name__}.")
+    keywords = [field.name for kind in (Settings, Execution) for field in fields(kind)]
+    for name in execution.keys() - set(keywords):
+        raise unknown_name("keyword", name, [*keywords, "correlation", "groups"])
     settings = Settings(method, budget, tolerance, seed, order, index_set, batch)
     inputs = Parameters.of(parameters, correlation, groups)
     inputs = replace(inputs, units={**getattr(model, "parameter_units", {}), **inputs.units})
