@@ -6,10 +6,12 @@ from .calibration.verbs import calibrate_cohort as calibrate_cohort
 from .calibration.verbs import train as train
 from .core.errors import InputError as InputError
 from .core.verdict import Verdict as Verdict
+from .geometry.heart_family import phantom_ventricles as phantom_ventricles
 from .geometry.meshing import mesh_volume as mesh_volume
 from .geometry.phantom import Phantom as Phantom
 from .geometry.surface import Surface as Surface
 from .geometry.torso import Torso as Torso
+from .geometry.ventricles import Ventricles as Ventricles
 from .geometry.volume import Volume as Volume
 from .geometry.volume_torso import VolumeTorso as VolumeTorso
 from .io.arrays import read_array as read_array
@@ -18,9 +20,9 @@ from .io.meshes import read_surface as read_surface
 from .io.meshes import read_volume as read_volume
 from .io.recordings import read_recording as read_recording
 from .loading import load as load
-from .physics.fem import lead_fields as lead_fields
 from .models.forward_run import forward_run as forward_run
 from .models.simple_beat import simple_beat as simple_beat
+from .physics.fem import lead_fields as lead_fields
 from .physics.forward import transfer_matrix as transfer_matrix
 from .physics.sources import Dipoles as Dipoles
 from .physics.sources import DoubleLayer as DoubleLayer
@@ -35,4 +37,5 @@ from .runs.matlab import Octave as Octave
 from .runs.program import Workspace as Workspace
 from .runs.readout import Readout as Readout
 from .runs.umbridge import UmBridge as UmBridge
+from .signals.qrs import ecg_features as ecg_features
 from .signals.recording import Recording as Recording

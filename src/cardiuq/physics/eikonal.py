@@ -63,7 +63,9 @@ class Eikonal:
         It is infinite where no wave arrives. Other threads may run meanwhile.
         """
         if np.shape(edge_times) != (len(self.elements), 6) or not (edge_times >= 0).all():
-            raise InputError(f"Give 6 times of at least 0 for each of {len(self.elements)} elements.")
+            raise InputError(
+                f"Give 6 times of at least 0 for each of {len(self.elements)} elements."
+            )
         if not np.size(origins) or not np.isfinite(onsets).all():
             raise InputError("Give at least one origin, and finite onsets.")
         times = np.full(len(self.points), np.inf)
@@ -75,7 +77,9 @@ class Eikonal:
     def _padded(self, cells: ArrayLike) -> Integers:
         rows = np.asarray(cells)
         if rows.ndim != 2 or rows.shape[1] not in (2, 3, 4) or not len(rows):
-            raise InputError(f"Elements must be rows of 2, 3 or 4 nodes, not of shape {rows.shape}.")
+            raise InputError(
+                f"Elements must be rows of 2, 3 or 4 nodes, not of shape {rows.shape}."
+            )
         nodes = as_nodes(rows, len(self.points), "elements")
         return np.pad(nodes, ((0, 0), (0, 4 - rows.shape[1])), constant_values=-1)
 
@@ -204,7 +208,11 @@ def _march(
             element, own = corners[entry] >> 2, corners[entry] & 3
             for turn in range(1, 4):
                 goal, one, other = own ^ turn, own ^ (turn % 3 + 1), own ^ ((turn + 1) % 3 + 1)
-                target, a, b = elements[element, goal], elements[element, one], elements[element, other]
+                target, a, b = (
+                    elements[element, goal],
+                    elements[element, one],
+                    elements[element, other],
+                )
                 reach = squares[element, _EDGE_OF[own, goal]]
                 if target < 0 or reach == np.inf:
                     continue
@@ -213,7 +221,10 @@ def _march(
                 known = times[target] - now
                 if known <= min(rise_a, rise_b, 0.0):
                     continue
-                aa, bb = squares[element, _EDGE_OF[own, one]], squares[element, _EDGE_OF[own, other]]
+                aa, bb = (
+                    squares[element, _EDGE_OF[own, one]],
+                    squares[element, _EDGE_OF[own, other]],
+                )
                 with_a = (aa + reach - squares[element, _EDGE_OF[one, goal]]) / 2
                 with_b = (bb + reach - squares[element, _EDGE_OF[other, goal]]) / 2
                 direct = best = np.sqrt(reach)

@@ -1,0 +1,230 @@
+"""Two ventricles as tetrahedra, with their endocardia, long axis and fibres."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from cardiuq.core.arrays import Booleans, Floats
+from cardiuq.core.errors import InputError
+from cardiuq.geometry.fibres import rule_based_fibres
+from cardiuq.geometry.shapes import join
+from cardiuq.geometry.surface import GeometryError, Surface, as_nodes, as_points
+from cardiuq.geometry.tetrahedra import pieces
+from cardiuq.geometry.torso import as_surface
+from cardiuq.geometry.volume import Volume
+from cardiuq.geometry.voxels import Scatter, fill
+
+SIDES = ("left", "right")
+
+_SIZES = (30, 400)  # mm across the bounding box; a human heart in cm stays below
+_MOST_CELLS = 4e6  # of the lattice that surfaces are cut from
+_LEAST_OPENING = 0.02  # of the left endocardium's area
+_STRAY = 0.02  # the share of endocardial nodes, or of the muscle, that may be out of place
+
+
+class Ventricles:
+    """The muscle of both ventricles, in mm. Nodes keep the order given.
+
+    `left` and `right` are the endocardia: node numbers from 0, or Surfaces that lie on them.
+    `fibres` has a direction for each node or each tetrahedron; by default those of the volume, or
+    else rule-based ones. `axis` points from apex to base, and is by default the direction in
+    which the left cavity opens.
+    """
+
+    def __init__(
+        self,
+        volume: Volume,
+        left: ArrayLike | Surface,
+        right: ArrayLike | Surface,
+        *,
+        fibres: ArrayLike | None = None,
+        axis: ArrayLike | None = None,
+    ) -> None:
+        if not isinstance(volume, Volume):
+            raise InputError(
+                "Give the ventricles as cardiuq.Volume(points, tetrahedra, units=...)."
+            )
+        self.volume, self.points, self.notes = volume, volume.points, volume.notes
+        _check_size(float(np.linalg.norm(np.ptp(self.points, axis=0))), volume.name)
+        muscle = self._largest_piece()
+        self.tetrahedra = volume.tetrahedra[muscle]
+        self._boundary = volume.boundary(muscle)
+        self.surface_nodes, triangles = np.unique(self._boundary, return_inverse=True)
+        self.surface = Surface(self.points[self.surface_nodes], triangles, "mm")
+        self.endocardia = self._lining(left, "left"), self._lining(right, "right")
+        if len(np.intersect1d(*(lining.used for lining in self.endocardia))) > _STRAY * len(
+            self.endocardia[0].used
+        ):
+            raise GeometryError("The left and right endocardium overlap. Check their labels.")
+        self.axis = self._opening() if axis is None else _unit(as_points(axis, "axis")[0])
+        if not self.axis.any():
+            raise GeometryError("The axis has no length. Give the direction from apex to base.")
+        self.fibres = self._node_fibres(volume.fibres if fibres is None else fibres)
+
+    @classmethod
+    def from_surfaces(
+        cls,
+        epicardium: Surface,
+        left: Surface,
+        right: Surface,
+        base: Surface | None = None,
+        *,
+        size: float = 2.0,
+        axis: ArrayLike | None = None,
+    ) -> "Ventricles":
+        """Fill the muscle with tetrahedra of `size` mm, which should not exceed the thinnest wall.
+
+        The surfaces must enclose it together: each is closed, or the `base` joins their rims.
+        """
+        parts = [epicardium, left, right, *([] if base is None else [base])]
+        whole = join([as_surface(part, "wall of the ventricles") for part in parts])
+        whole = Surface(whole.points, whole.triangles, name="The ventricles' surfaces")
+        _check_size(whole.extent, epicardium.called("epicardium"))
+        least = (np.ptp(whole.points, axis=0).prod() / _MOST_CELLS) ** (1 / 3)
+        if not least <= size <= whole.extent / 20:
+            raise InputError(
+                f"The size of the tetrahedra is {size}. Give {least:.2g} to "
+                f"{whole.extent / 20:.2g} mm."
+            )
+        volume = Volume(*fill(whole, size), units="mm", name="the ventricles")
+        nodes = np.unique(volume.boundary())
+        nearest = np.argmin(
+            [Scatter(part, size / 2).distances(volume.points[nodes], 2 * size) for part in parts], 0
+        )
+        return cls(volume, nodes[nearest == 1], nodes[nearest == 2], axis=axis)
+
+    def __repr__(self) -> str:
+        return (
+            f"Ventricles({len(self.points)} nodes, {len(self.tetrahedra)} tetrahedra, "
+            f"{self.surface.volume / 1000:.0f} mL)"
+        )
+
+    @cached_property
+    def centre(self) -> Floats:
+        return _middle(self.surface)
+
+    @cached_property
+    def frame(self) -> Floats:
+        """Rows that point from the right cavity to the left, to the inferior wall, and to the base."""
+        leftwards = _middle(self.endocardia[0]) - _middle(self.endocardia[1])
+        leftwards = _unit(leftwards - leftwards @ self.axis * self.axis)
+        return np.array([leftwards, np.cross(self.axis, leftwards), self.axis])
+
+    @cached_property
+    def epicardium(self) -> Surface:
+        """What is neither endocardium nor the cut face at the base."""
+        lined = np.concatenate([lining.used for lining in self.endocardia])
+        height = self.surface.corners.mean(axis=1) @ self.axis
+        top = (height > height.max() - 0.25 * np.ptp(height)) & (
+            self.surface.normals @ self.axis > 0.7
+        )
+        outer = ~top & ~np.isin(self._boundary, lined).any(axis=1)
+        if not outer.any():
+            raise GeometryError("The endocardia cover the whole mesh. Check their labels.")
+        return Surface(self.points, self._boundary[outer], "mm")
+
+    def depths(self, places: Floats, most: float) -> Floats:
+        """The distances of places from the left and right endocardium, up to `most`: 2 x places."""
+        return np.array([scatter.distances(places, most) for scatter in self._linings])
+
+    @cached_property
+    def _linings(self) -> Sequence[Scatter]:
+        return [Scatter(lining, self.surface.extent / 150) for lining in self.endocardia]
+
+    def _largest_piece(self) -> Booleans:
+        piece = pieces(self.volume.neighbours, np.ones(len(self.volume.labels), bool))
+        sizes = np.bincount(piece, self.volume.volumes)
+        lost = 1 - sizes.max() / sizes.sum()
+        if lost > _STRAY:
+            raise GeometryError(
+                f"{lost:.0%} of {self.volume.name} is not joined to the rest. Give the muscle of "
+                "both ventricles in one piece, with elements smaller than its thinnest wall."
+            )
+        if lost > 1e-4:
+            self.notes += (f"Loose pieces, {lost:.2%} of the muscle, are left out.",)
+        return piece == sizes.argmax()
+
+    def _lining(self, given: ArrayLike | Surface, side: str) -> Surface:
+        what = f"nodes of the {side} endocardium"
+        if isinstance(given, Surface):
+            near = self.surface.extent / 150
+            nodes = self.surface_nodes[
+                Scatter(given, near).distances(self.surface.points, 2 * near) < near
+            ]
+        elif np.size(given):
+            numbers = np.ravel(given)
+            numbers = np.flatnonzero(numbers) if numbers.dtype == bool else numbers.astype(float)
+            nodes = self.volume.node_of[as_nodes(numbers, len(self.points), what)]
+        else:
+            nodes = np.empty(0, int)
+        lined = np.isin(self._boundary, nodes).all(axis=1)
+        if not lined.any() or np.isin(nodes, self._boundary[lined]).mean() < 1 - 5 * _STRAY:
+            raise GeometryError(
+                f"The {what} do not form a patch on the surface of {self.volume.name}. Check that "
+                "they belong to this mesh, and that their numbers count from 0."
+            )
+        return Surface(self.points, self._boundary[lined], "mm")
+
+    def _opening(self) -> Floats:
+        left = self.endocardia[0]
+        opening = left.area_vectors.sum(axis=0)
+        if np.linalg.norm(opening) < _LEAST_OPENING * left.areas.sum():
+            raise GeometryError(
+                "The left cavity is closed, so its base is unknown. Give `axis`: the direction "
+                "from apex to base."
+            )
+        return _unit(opening)
+
+    def _node_fibres(self, fibres: ArrayLike | None) -> Floats:
+        if fibres is None:
+            self.notes += ("The fibres are rule-based: +60° at the endocardium to −60° outside.",)
+            outer = Scatter(self.epicardium, self.surface.extent / 100)
+            return rule_based_fibres(self.points, *self._linings, outer, self.axis)
+        rows, cells = _unit(as_points(fibres, "fibres")), self.volume.tetrahedra
+        if len(rows) != len(self.points):
+            if len(rows) < len(cells) or len(rows) > 1.1 * (self.volume.kept[-1] + 1):
+                raise InputError(
+                    f"There are {len(rows)} fibres. Give one for each of the {len(self.points)} "
+                    f"nodes, or of the {len(cells)} tetrahedra."
+                )
+            rows = _at_nodes(
+                rows if len(rows) == len(cells) else rows[self.volume.kept], self.volume
+            )
+        known = rows.any(axis=1)
+        if not known.any():
+            raise InputError("All fibres have no length. Leave them out, for rule-based ones.")
+        rows[~known] = rows[known][KDTree(self.points[known]).query(self.points[~known])[1]]
+        return rows
+
+
+def _at_nodes(fibres: Floats, volume: Volume) -> Floats:
+    """A fibre has no sense, so the mean around a node is the main axis of the outer products."""
+    cells = volume.tetrahedra
+    around = sparse.csr_array(
+        (np.repeat(volume.volumes, 4), cells.ravel(), 4 * np.arange(len(cells) + 1)),
+        shape=(len(cells), len(volume.points)),
+    )
+    tensors = around.T @ (fibres[:, :, None] * fibres[:, None]).reshape(-1, 9)
+    sizes, directions = np.linalg.eigh(tensors.reshape(-1, 3, 3))
+    return directions[..., -1] * (sizes[:, -1:] > 0)
+
+
+def _middle(surface: Surface) -> Floats:
+    return np.average(surface.points, axis=0, weights=surface.node_areas)
+
+
+def _unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def _check_size(extent: float, name: str) -> None:
+    if not _SIZES[0] < extent < _SIZES[1]:
+        raise GeometryError(
+            f"The size of {name} is {extent:.4g} mm, which is not that of a heart. "
+            'State its units: "m", "cm", "mm" or "um".'
+        )
