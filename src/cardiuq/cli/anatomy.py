@@ -3,6 +3,7 @@
 Readers and geometry are imported on loading, so that studies without a torso don't wait for them.
 """
 
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -52,8 +53,11 @@ class DataSection(Section):
 
     file: InputPath | None = None
     variable: str | None = None
+    """Which of several candidates in the file."""
     units: str | None = None
+    """Of the file: mm, cm or m for a mesh, and V, mV or uV for signals."""
     phantom: bool = False
+    """Use the built-in phantom in place of a file."""
 
     @model_validator(mode="after")
     def _need_one_source(self) -> Self:
@@ -84,8 +88,12 @@ class MeshSection(DataSection):
 
 
 class HeartSection(MeshSection):
+    """The heart's surface."""
+
     centre: Point | None = None
+    """The heart turns about this point, in the mesh's units. Estimated if left out."""
     septal_axis: Point | None = None
+    """The heart rolls about this direction. Estimated if left out."""
 
     def load(self) -> "Surface":
         return phantom().heart if self.phantom else self._read()
@@ -140,13 +148,31 @@ def _electrodes(stated: Any, info: ValidationInfo) -> Any:
     return stated
 
 
-class TorsoSection(MeshSection):
+class LeadKeys(Section):
+    bad_leads: tuple[int | str, ...] = ()
+    """Leads without a usable signal, by name or number."""
+    first_node: Literal[0, 1] | None = None
+    """Whether this table's node and lead numbers count from 0, the default, or from 1."""
+
+    def _from_zero(self, lead: int | str) -> int | str:
+        if isinstance(lead, str):
+            return lead
+        first = self.first_node or 0
+        if lead < first:
+            raise InputError(f"Nodes and leads count from {first} here, so {lead} is none of them.")
+        return lead - first
+
+
+class TorsoSection(LeadKeys, MeshSection):
+    """The body's surface, with its organs and electrodes."""
+
     conductivity: PositiveFloat = 0.2
+    """S/m, between the organs."""
     organs: dict[str, OrganSection] = Field(default_factory=dict)
     electrodes: Annotated[Any, PlainValidator(_electrodes)] = None
-    bad_leads: tuple[int | str, ...] = ()
-    first_node: Literal[0, 1] | None = None
+    """A file, node numbers or positions, or a table that names either. By default, all nodes."""
     reference: str | int = "mean"
+    """One of "mean", "wilson" and "12-lead", or one lead."""
 
     def surface(self) -> "Surface":
         return phantom().skin if self.phantom else self._read()
@@ -168,13 +194,6 @@ class TorsoSection(MeshSection):
     def reference_lead(self) -> Any:
         """`reference`, as the models take it."""
         return self._from_zero(self.reference)
-
-    def _from_zero(self, lead: int | str) -> int | str:
-        if isinstance(lead, str):
-            return lead
-        if lead < (self.first_node or 0):
-            raise InputError(f"[torso] counts from {self.first_node or 0}, but names {lead}.")
-        return lead - (self.first_node or 0)
 
     def _electrode_places(self) -> Any:
         stated = self.electrodes
@@ -200,13 +219,17 @@ class TorsoSection(MeshSection):
         return places if found.names is None else dict(zip(found.names, places, strict=True))
 
 
-class RecordingSection(DataSection):
-    """`window` is in ms from the first sample, and leaves out its end."""
+class RecordingSection(LeadKeys, DataSection):
+    """Signals over time."""
 
     rate: PositiveFloat | None = None
+    """Hz. Needed if the file does not state it."""
     window: tuple[float, float] | None = None
+    """The part to use, in ms from the first sample, without its end."""
 
-    def load(self, rows: int | None = None, dim: str = "node", needs: tuple[str, ...] = _RATE_AND_UNITS) -> "xr.DataArray":
+    def load(
+        self, rows: int | None = None, dim: str = "node", needs: tuple[str, ...] = _RATE_AND_UNITS
+    ) -> "xr.DataArray":
         """Potentials by `dim` and time, which counts from the start of the whole recording."""
         recording = self._whole(rows, needs)
         signals = recording.to_xarray()
@@ -215,13 +238,19 @@ class RecordingSection(DataSection):
         signals = signals.isel(time=self._inside(signals["time"].values))
         return signals if dim == "lead" else signals.drop_vars("lead").rename(lead=dim)
 
-    def read(self, rows: int | None = None, needs: tuple[str, ...] = _RATE_AND_UNITS) -> "Recording":
+    def read(
+        self, rows: int | None = None, needs: tuple[str, ...] = _RATE_AND_UNITS
+    ) -> "Recording":
         """The window, with its leads' names and marks. `rows` settles how signals are stored."""
         recording = self._whole(rows, needs)
         inside = self._inside(recording.time)
         return recording.window(inside.start, inside.stop)
 
     def _whole(self, rows: int | None, needs: tuple[str, ...]) -> "Recording":
+        recording = self._stored(rows, needs)
+        return replace(recording, bad=(*recording.bad, *map(self._from_zero, self.bad_leads)))
+
+    def _stored(self, rows: int | None, needs: tuple[str, ...]) -> "Recording":
         from cardiuq.io.recordings import read_recording
         from cardiuq.signals.recording import Recording
 

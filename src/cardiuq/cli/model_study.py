@@ -1,6 +1,6 @@
 """The base of the kinds of study that run a model."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import PlainValidator, ValidationInfo, model_validator
 
@@ -25,6 +25,9 @@ def _model_section(table: Any, info: ValidationInfo) -> ModelSection:
 
 
 class ModelStudy(StudyFile):
+    # Sections that the kind itself reads, whatever its model.
+    uses: ClassVar[tuple[str, ...]] = ()
+
     model: Annotated[ModelSection | None, PlainValidator(_model_section)] = None
     execution: ExecutionSection = ExecutionSection()
     heart: HeartSection | None = None
@@ -34,7 +37,7 @@ class ModelStudy(StudyFile):
     @model_validator(mode="after")
     def _refuse_unused_sections(self) -> Self:
         for name in ("heart", "torso", "recording"):
-            if self.model and getattr(self, name) and name not in self.model.uses:
+            if self.model and getattr(self, name) and name not in self.uses + self.model.uses:
                 raise KeyFault(name, "This study's model doesn't read this section. Remove it.")
         return self
 

@@ -1,13 +1,13 @@
 """Study files: TOML, checked by pydantic, with errors that name the line."""
 
-import hashlib
-import json
+import os
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -23,6 +23,7 @@ from pydantic import (
 from cardiuq.cli.console import say
 from cardiuq.cli.keeping import deliver
 from cardiuq.cli.plugins import load_plugin
+from cardiuq.cli.record import by_dotted_key, checksum, without_folders
 from cardiuq.cli.toml_lines import Key, line_of
 from cardiuq.core.errors import InputError, unknown_name
 
@@ -42,6 +43,10 @@ class KeyFault(InputError):
         self.key = key
 
 
+class _UnknownKey(KeyFault):
+    """The key may be a right one, in the wrong table."""
+
+
 @contextmanager
 def placed_at(key: str) -> Iterator[None]:
     """In a validator, place whatever bad input the block meets at `key`."""
@@ -56,21 +61,29 @@ class _Reading:
     """The context of validation: the file, and the input files that it has named so far."""
 
     path: Path
+    text: str
     table: dict[str, Any]
     inputs: dict[Path, str] = field(default_factory=dict)
 
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
+    if min(str(path)) < " ":
+        raise InputError(
+            f"{str(path)!r} is no path. In double quotes a backslash starts an escape: "
+            "write / instead, or use single quotes."
+        )
     folder = info.context.path.parent if info.context else Path()
     return folder / path.expanduser()
 
 
 def existing(path: Path, info: ValidationInfo) -> Path:
     found = _beside_study(path, info)
-    if not found.exists():
-        raise InputError(f"There is no file {found}. Paths start from the study file's folder.")
+    if not os.path.exists(found):  # noqa: PTH110, since Path.exists raises on too long a name
+        raise InputError(
+            f"There is no file {found!s:.300}. Paths start from the study file's folder."
+        )
     if info.context:
-        info.context.inputs[found] = _without_folders(path.as_posix())
+        info.context.inputs[found] = without_folders(path.as_posix())
     return found
 
 
@@ -81,16 +94,21 @@ InputPath = Annotated[Path, AfterValidator(existing)]
 class Section(BaseModel):
     """A table of a study file."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:
         if isinstance(table, Mapping) and cls.model_config["extra"] == "forbid":
-            known = [entry.alias or name for name, entry in cls.model_fields.items()]
             for key in table:
-                if key not in known:
-                    raise KeyFault(key, unknown_name("key", key, known))
+                if key not in _keys(cls):
+                    raise _UnknownKey(key, unknown_name("key", key, _keys(cls)))
         return table
 
     @field_validator("*", mode="wrap")
@@ -100,6 +118,11 @@ class Section(BaseModel):
         if isinstance(stated, bool) and type(value) in (int, float):
             raise InputError(f"Give a number, not {str(stated).lower()}.")
         return value
+
+
+def _keys(section: type[BaseModel]) -> dict[str, Any]:
+    """Each key of a table, and its type."""
+    return {entry.alias or name: entry.annotation for name, entry in section.model_fields.items()}
 
 
 class OutputSection(Section):
@@ -163,14 +186,18 @@ class StudyFile(Section):
     def report_path(self) -> Path:
         return self.output.report or self.result_path.with_suffix(".html")
 
+    def fault(self, key: Key, message: object) -> InputError:
+        """The error for a fault at `key` that shows only once the inputs are loaded."""
+        return InputError(_located(self.path, self._reading.text, key, str(message)))
+
     def annotate(self, result: "Result") -> "Result":
         """The result, with the study's title and a record of its settings and input files."""
         inputs = self._reading.inputs.items()
-        settings = _by_dotted_key(self._reading.table, self._private_keys())
+        settings = by_dotted_key(self._reading.table, self._private_keys())
         source = {
             "file": self.path.name,
             "settings": dict(settings),
-            "inputs": [(name, _checksum(path)) for path, name in inputs if path.is_file()],
+            "inputs": [(name, checksum(path)) for path, name in inputs if path.is_file()],
         }
         texts: dict[str, Any] = self.model_dump(
             include={"title", "description"}, exclude_defaults=True
@@ -198,9 +225,9 @@ def read_study(path: Path | str) -> StudyFile:
     except InputError as error:
         raise InputError(_located(path, text, ("kind",), str(error))) from None
     try:
-        return kind.File.model_validate(table, context=_Reading(path, table))
+        return kind.File.model_validate(table, context=_Reading(path, text, table))
     except ValidationError as error:
-        faults = dict(_explain(fault, table) for fault in reversed(error.errors()))
+        faults = dict(_explain(fault, table, kind.File) for fault in reversed(error.errors()))
         lines = [_located(path, text, *fault) for fault in reversed(faults.items())]
         raise InputError("\n".join(lines[:_MOST_FAULTS_SHOWN])) from None
 
@@ -222,16 +249,20 @@ def _parse(path: Path) -> tuple[str, dict[str, Any]]:
         raise InputError(f"{path} is not UTF-8 text. Give a .toml file, saved as UTF-8.") from None
     except RecursionError:
         raise InputError(f"{path} nests lists or tables hundreds deep. Flatten them.") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, paths use / or "
             "single quotes, numbers take a decimal point, and each key is given once."
         ) from None
 
 
-def _explain(fault: Mapping[str, Any], table: Mapping[str, Any]) -> tuple[Key, str]:
+def _explain(
+    fault: Mapping[str, Any], table: Mapping[str, Any], file: type[StudyFile]
+) -> tuple[Key, str]:
     """Where a fault is, and a sentence about it."""
     key, cause = _written_part(fault["loc"], table), fault.get("ctx", {}).get("error")
+    if isinstance(cause, _UnknownKey) and (home := _home_of(cause.key, file)):
+        return (*key, cause.key), f"Unknown key here. One of that name belongs {home}."
     if isinstance(cause, KeyFault):
         return (*key, cause.key), str(cause)
     if cause is not None:
@@ -241,8 +272,21 @@ def _explain(fault: Mapping[str, Any], table: Mapping[str, Any]) -> tuple[Key, s
         return (*key, last), "Add this key." if isinstance(last, str) else "Add this entry."
     if fault["type"] in ("model_type", "dict_type"):
         return key, f"Give a table of keys, not {fault['input']!r:.60}."
+    if fault["type"] == "literal_error" and isinstance(fault["input"], str):
+        allowed = re.findall(r"[\w-]+", fault["ctx"]["expected"].replace(" or ", " "))
+        return key, str(unknown_name("value", fault["input"], allowed))
     wanted = fault["msg"].replace("Input", "It").replace("a valid tuple", "a list")
     return key, f"{wanted}, not {fault['input']!r:.60}."
+
+
+def _home_of(key: str, file: type[StudyFile]) -> str | None:
+    """Where a key belongs, if that is one place."""
+    homes = ["at the top of the file, above the first [table]"] if key in _keys(file) else []
+    for name, annotation in _keys(file).items():
+        for section in get_args(annotation) or [annotation]:
+            if isinstance(section, type) and issubclass(section, Section) and key in _keys(section):
+                homes.append(f"under [{name}]")
+    return homes[0] if len(homes) == 1 else None
 
 
 def _written_part(location: Key, table: Any) -> Key:
@@ -264,30 +308,3 @@ def _located(path: Path, text: str, key: Key, message: str) -> str:
     )
     place = [str(path), f"line {line}" if line else "", dotted.removeprefix(".")]
     return f"{', '.join(filter(None, place))}: {message}"
-
-
-def _by_dotted_key(
-    table: Mapping[str, Any], private: set[str], prefix: str = ""
-) -> Iterator[tuple[str, str]]:
-    for name, value in table.items():
-        if (key := prefix + name) in private:
-            continue
-        if isinstance(value, dict):
-            yield from _by_dotted_key(value, private, f"{key}.")
-        else:
-            shown = _without_folders(value)
-            yield key, json.dumps(shown, ensure_ascii=False, default=str)
-
-
-def _without_folders(value: Any) -> Any:
-    """A value in which absolute paths, which show the user's folders, are cut to their names."""
-    if isinstance(value, list):
-        return [_without_folders(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _without_folders(item) for key, item in value.items()}
-    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,5 +1,6 @@
 """The parts of a page. They hold plain text, which the template escapes."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -61,7 +62,8 @@ class Cell(NamedTuple):
             return cls("yes" if value else "no", False)
         if isinstance(value, Real):
             return cls(number(value), True)
-        return cls("" if value is None else str(value), False)
+        text = "" if value is None else str(value)
+        return cls(text, bool(re.fullmatch(r"-?[\d,]+(\.\d+)?(e[-+]\d+)?", text)))
 
 
 class Table(Block):
@@ -71,7 +73,10 @@ class Table(Block):
         rows = list(rows)
         self.header = list(header)
         self.rows = [[Cell.of(value) for value in row] for row in rows[:MOST_ROWS]]
-        self.numeric = [any(c.is_number for c in column) for column in zip(*self.rows, strict=True)]
+        self.numeric = [
+            all(cell.is_number or not cell.text for cell in column)
+            for column in zip(*self.rows, strict=True)
+        ]
         more = f" The result holds {len(rows) - MOST_ROWS:,} more rows."
         self.caption = caption + more if len(rows) > MOST_ROWS else caption
 

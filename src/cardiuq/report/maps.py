@@ -90,7 +90,9 @@ class Fields:
             "stops": self.stops,
             "label": self.label,
             "discs": self.discs,
-            "sites": sites.round(2).tolist() if self.discs or len(sites) < 0.9 * len(points) else [],
+            "sites": sites.round(2).tolist()
+            if self.discs or len(sites) < 0.9 * len(points)
+            else [],
             "markers": [[str(n), np.ravel(p).tolist()] for n, p in (self.markers or {}).items()],
         }
 
@@ -108,6 +110,8 @@ class Maps(Block):
     ):
         self.fields, self.caption = fields, caption
         self.times = None if times is None else np.asarray(times)
+        # Bare arrays are in ms. A labelled axis without units may be in anything.
+        self._time_units = getattr(times, "attrs", {"units": "ms"}).get("units", "")
         self.start = int(start or 0)
         self.view = np.asarray((0, -1, 0) if view is None else view, float)
 
@@ -121,13 +125,16 @@ class Maps(Block):
         x, y, z = self.view
         return float(np.arctan2(y, x)), float(np.arctan2(z, np.hypot(x, y)))
 
+    def instant(self, frame: int) -> str:
+        assert self.times is not None
+        return f"{self.times[frame]:g} {self._time_units}".strip()
+
     def payload(self, meshes: dict[str, Any]) -> dict[str, Any]:
         """The data to draw. Meshes go into `meshes`, so that a page holds each only once."""
         frames = self._frames()
-        times = [] if self.times is None else self.times[frames]
         return {
             "fields": [fields.payload(frames, meshes) for fields in self.fields],
-            "times": [f"{time:g} ms" for time in times],
+            "times": [] if self.times is None else [self.instant(frame) for frame in frames],
             "start": int(np.searchsorted(frames, self.start)),
             "azimuth": self.angles[0],
             "elevation": self.angles[1],

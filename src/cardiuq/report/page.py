@@ -29,9 +29,14 @@ def page_of(result: Result) -> Page:
 
 
 def write_report(result: Result, path: PathLike) -> Path:
+    return write_page(page_of(result), result, report_path(path))
+
+
+def report_path(path: PathLike) -> Path:
+    """The path, if it can be a report's: any other file at it would be lost."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report cannot be called {path}. End its name in .html.")
-    return write_page(page_of(result), result, path)
+    return Path(path)
 
 
 def write_page(page: Page, result: Result, path: PathLike) -> Path:

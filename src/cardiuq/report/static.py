@@ -88,8 +88,11 @@ def _picture(width: float, height: float) -> Picture:
 
 
 def _chart(chart: Figure) -> Picture:
-    figure = _picture(6.4, chart.height / _PIXELS_PER_INCH)
-    draw_chart(figure.add_subplot(), chart)
+    figure = _picture(6.4, 0.4 + chart.height / _PIXELS_PER_INCH)
+    axes = figure.add_subplot()
+    draw_chart(axes, chart)
+    if chart.layout.get("showlegend", True) and axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
@@ -106,7 +109,7 @@ def _panels(panels: Panels) -> Picture:
     }
     if panels.key:
         handles, names = [samples[style] for style in panels.key], list(panels.key.values())
-        figure.legend(handles, names, loc="outside upper left", ncols=3, frameon=False)
+        figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 

@@ -33,8 +33,6 @@ def draw_chart(axes: Axes, chart: Figure) -> None:
         _set_axis(axes, name, chart.layout.get(f"{name}axis", {}))
     if horizontal:
         axes.yaxis.set_inverted(True)
-    if chart.layout.get("showlegend", True) and any(map(_name, chart.traces)):
-        axes.legend(frameon=False)
 
 
 def colour_map(stops: Sequence[str]) -> Colormap:
@@ -97,10 +95,10 @@ def _heatmap(axes: Axes, series: Series) -> None:
     x, y = (_cells(axes, name, series[name]) for name in "xy")
     norm = CenteredNorm() if "zmid" in series else Normalize(series.get("zmin"), series.get("zmax"))
     colours = colour_map([stop for _, stop in series["colorscale"]])
-    cells = axes.pcolormesh(*(map(_edges, (x, y))), values, norm=norm, cmap=colours)
+    cells = axes.pcolormesh(_edges(x), _edges(y), values, norm=norm, cmap=colours)
     if "texttemplate" in series:
         for (row, column), text in np.ndenumerate(np.asarray(series["text"])):
-            ink = "white" if norm(values[row, column]) > 0.6 else "black"
+            ink = "white" if np.mean(colours(norm(values[row, column]))[:3]) < 0.45 else "black"
             axes.text(x[column], y[row], text, ha="center", va="center", color=ink)
     if series.get("showscale", True):
         axes.figure.colorbar(cells, ax=axes, label=series["colorbar"]["title"]["text"])

@@ -26,7 +26,7 @@ def draw_fields(figure: FigureBase, fields: Fields, maps: Maps) -> None:
     panels = zip(fields.values.items(), fields.drawn(np.array([maps.start])), strict=True)
     for place, ((title, given), values) in enumerate(panels, 1):
         axes = figure.add_subplot(rows, fields.columns, place)
-        instant = f" at {maps.times[maps.start]:g} ms" if np.ndim(given) == 2 else ""  # type: ignore[index]
+        instant = f" at {maps.instant(maps.start)}" if np.ndim(given) == 2 else ""
         axes.set_title(f"{title}{instant}", fontsize="medium")
         view.draw(axes, scale, values[:, 0])
     shrink = min(0.9, 1.2 / fields.columns)

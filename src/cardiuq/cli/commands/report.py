@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from cardiuq.cli.keeping import deliver_report
-from cardiuq.core.errors import InputError
 
 
 def command(
@@ -18,6 +17,4 @@ def command(
     """Write the HTML report of a saved result."""
     from cardiuq.loading import load
 
-    if output and output.suffix.lower() != ".html":
-        raise InputError(f"A report cannot be called {output}. End its name in .html.")
     deliver_report(load(result), output or result.with_suffix(".html"))

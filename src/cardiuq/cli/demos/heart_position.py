@@ -4,6 +4,14 @@ from pathlib import Path
 
 from cardiuq.cli.scaffold import write_template
 
+_NO_STORE = """
+[execution]
+store = false                   # these runs are quick, and would take 3 MB each on disk
+"""
+
 
 def prepare(folder: Path) -> Path:
-    return write_template("heart-position", folder)
+    study = write_template("heart-position", folder)
+    with study.open("a", encoding="utf-8") as file:
+        file.write(_NO_STORE)
+    return study

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -19,9 +19,11 @@ from cardiuq.cli.model_study import ModelStudy
 from cardiuq.cli.study_file import InputPath, KeyFault, Section, existing, placed_at
 from cardiuq.core.distributions import interpret
 from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.core.outputs import Model
 from cardiuq.core.parameters import Parameters
 
 if TYPE_CHECKING:
+    from cardiuq.core.result import Result
     from cardiuq.propagation.study import Study
 
 _MOST_ROWS = 10
@@ -31,11 +33,15 @@ _MOST_OUTPUTS = 4
 class MethodSection(Section):
     name: Literal["chaos", "monte-carlo", "quasi-monte-carlo", "one-at-a-time"] = "chaos"
     budget: PositiveInt | None = None
+    """The most runs, failed ones included. By default 50 for each parameter."""
     tolerance: float = Field(1e-3, ge=0, lt=1)
+    """Stop when the emulator's RMS error is this fraction of the output's sd."""
     seed: NonNegativeInt = 0
     order: PositiveInt | None = None
+    """A fixed order of the polynomials, in place of adaptivity."""
     index_set: Literal["total", "hyperbolic", "tensor"] = "total"
     batch: PositiveInt | None = None
+    """How many runs are proposed at a time."""
 
 
 class SamplesSection(Section):
@@ -73,10 +79,17 @@ def _pairs(stated: Any) -> Any:
 
 
 class File(ModelStudy):
+    """How uncertain parameters move a model's outputs."""
+
+    uses: ClassVar = ("heart", "torso")
+
     stated: dict[str, Any] = Field(default_factory=dict, alias="parameters")
+    """For each name: [low, high], a fixed number, or a table with a `distribution`."""
     samples: SamplesSection | None = None
     correlation: Annotated[list[tuple[str, str, float]] | None, BeforeValidator(_pairs)] = None
+    """Correlations of a Gaussian copula, as in a.b = 0.8."""
     groups: dict[str, list[str]] | None = None
+    """Parameters that share one index, as in shift = ["x", "y", "z"]."""
     method: MethodSection = MethodSection()
 
     @model_validator(mode="before")
@@ -107,6 +120,7 @@ class File(ModelStudy):
             Parameters.of(self.parameters, self.correlation)
         with placed_at("groups"):
             _ = self.uncertain
+        _ = self._meshes  # A fault in a mesh must show before any run is spent.
         return self
 
     @cached_property
@@ -128,6 +142,30 @@ class File(ModelStudy):
     def uncertain(self) -> Parameters:
         return Parameters.of(self.parameters, self.correlation, self.groups)
 
+    @cached_property
+    def _meshes(self) -> dict[str, Any]:
+        """What to draw a simulator's outputs on. A built-in model brings its own."""
+        if self.model and self.model.builtin:
+            return {}
+        meshes = {"heart": self.heart.load().to_dataset()} if self.heart else {}
+        if self.torso:
+            torso = self.torso.load()
+            points = ("lead", "xyz"), torso.electrodes.positions, {"units": "mm"}
+            meshes["torso"] = torso.surface.to_dataset().assign(lead_points=points)
+        return meshes
+
+    def annotate(self, result: "Result") -> "Result":
+        return super().annotate(result.annotated(self._meshes))
+
+    def build_model(self) -> Model:
+        model = super().build_model()
+        known = getattr(model, "parameter_units", None)
+        if self.need("model").builtin and known:
+            for name in self.parameters:
+                if name not in known:
+                    raise self.fault(("parameters", name), unknown_name("parameter", name, known))
+        return model
+
     def run(self) -> "Study":
         from cardiuq.propagation.verbs import propagate
 
@@ -141,17 +179,14 @@ class File(ModelStudy):
         if self.model is None:
             return [*found, "It has no [model], so it is for `cardiuq design` and `cardiuq fit`."]
         model = self.build_model()
-        if self.model.builtin:
-            for name in self.parameters:
-                if name not in model.parameter_units:  # type: ignore[attr-defined]
-                    raise unknown_name("parameter", name, model.parameter_units)  # type: ignore[attr-defined]
         return [*found, *getattr(model, "notes", ())]
 
     def summarise(self, result: "Study") -> None:
         from cardiuq.report.propagation.findings import effort, findings
+        from cardiuq.report.propagation.surfaces import Place
 
         say(effort(result))
-        every = findings(result)
+        every = findings(result.annotated(self._meshes))
         for finding in every[:_MOST_OUTPUTS]:
             say(f"\n{finding.name}: {finding.size()}")
             if ranking := finding.ranking:
@@ -160,3 +195,8 @@ class File(ModelStudy):
                 show_table(bars[:_MOST_ROWS], ["parameter", ranking.label, ""])
         if len(every) > _MOST_OUTPUTS:
             say(f"\nThe result has {len(every) - _MOST_OUTPUTS} more outputs.")
+        if self._meshes and not any(map(Place.of, every)):
+            say(
+                '\nThe report has no maps. They need an output with a dimension "lead" that has an '
+                'entry for each electrode of [torso], or "node" with one for each node of [heart].'
+            )

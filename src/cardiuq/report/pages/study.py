@@ -6,8 +6,7 @@ from cardiuq.report.propagation.checks import convergence, input_blocks, left_ou
 from cardiuq.report.propagation.effects import effect_sections
 from cardiuq.report.propagation.findings import Finding, findings, method_name, percent
 from cardiuq.report.propagation.ranking import headline, joint_headline, overview, ranking_blocks
-from cardiuq.report.propagation.spread import spread_blocks
-from cardiuq.report.propagation.torso import ecg_sections, is_ecg
+from cardiuq.report.propagation.surfaces import uncertainty_sections
 
 _MOST_NUMBERS, _MOST_FIELDS = 24, 4
 
@@ -45,12 +44,8 @@ def _size_facts(finding: Finding) -> dict[str, str]:
 
 
 def _sections(finding: Finding) -> list[Section]:
-    spread = (
-        ecg_sections(finding)
-        if is_ecg(finding)
-        else [Section("Uncertainty", *spread_blocks(finding))]
-    )
-    return [Section("Ranking", *ranking_blocks(finding)), *spread, *effect_sections(finding)]
+    ranking = Section("Ranking", *ranking_blocks(finding))
+    return [ranking, *uncertainty_sections(finding), *effect_sections(finding)]
 
 
 def _several(every: list[Finding]) -> list[Section]:

@@ -17,7 +17,9 @@ def convergence(study: Study) -> list[Block]:
     if tolerance := study.info.get("tolerance"):
         series.append(line(runs[[0, -1]], [tolerance] * 2, "tolerance", 1, "dash"))
     caption = "The emulator's root mean square error over the output's sd, as runs were added."
-    layout = {"yaxis": {"type": "log", "tickformat": "~g"}}
+    decades = np.ptp(np.log10(np.concatenate([curve["y"] for curve in series])))
+    ticks = {"dtick": "D2"} if 0.7 < decades < 2.5 else {}
+    layout = {"yaxis": {"type": "log", "tickformat": "~g", **ticks}}
     return [Figure(series, "runs", "relative error", "Convergence", caption, layout=layout)]
 
 
@@ -51,8 +53,10 @@ def input_blocks(study: Study) -> list[Block]:
     blocks: list[Block] = [Table(header, rows)]
     if (matrix := parameters.correlation) is not None:
         names = parameters.names
-        pairs = [(names[i], names[j], matrix[i, j]) for i, j in np.argwhere(np.triu(matrix, 1))]
-        blocks.append(Table(["Parameter", "and", "Correlation (Gaussian copula)"], pairs))
+        pairs = [
+            (f"{names[i]} and {names[j]}", matrix[i, j]) for i, j in np.argwhere(np.triu(matrix, 1))
+        ]
+        blocks.append(Table(["Parameters", "Correlation (Gaussian copula)"], pairs))
     if len(study.failures):
         count = len(study.failures)
         blocks.append(Text(f"{count} of the runs failed, and are left out of the results."))

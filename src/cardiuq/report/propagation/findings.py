@@ -96,7 +96,7 @@ class Finding:
         """A value of a single output, to the place of the last of `digits` digits of the sd."""
         std = float(self.std)
         if not std > 0:
-            return number(value, 6)
+            return f"{float(value):.6g}"
         last = int(np.floor(np.log10(std))) + 1 - digits
         value = round(float(value), -last)
         return number(value, int(np.floor(np.log10(abs(value)))) + 1 - last) if value else "0"
@@ -119,8 +119,11 @@ class Finding:
         return self.entry(dict(zip(self.dims, map(int, place), strict=True)))
 
     def entry(self, place: dict[str, int]) -> "Finding":
-        where = ", ".join(self.position(dim, index) for dim, index in place.items())
-        return Finding(f"{self.name} at {where}", self.study.isel(place))
+        if all(dim[-1].isdigit() and dim not in self.centre.coords for dim in place):
+            name = f"{self.name}{list(place.values())}"
+        else:
+            name = f"{self.name} at {', '.join(self.position(*item) for item in place.items())}"
+        return Finding(name, self.study.isel(place))
 
     def position(self, dim: str, index: int) -> str:
         """Such as "time 40 ms"."""
@@ -160,10 +163,12 @@ def findings(study: Study) -> list[Finding]:
     if isinstance(mean, xr.Dataset):
         outputs = [Finding(str(name), study[name]) for name in mean.data_vars]
     else:
-        outputs = [Finding("potential" if "lead" in mean.dims else "output", study)]
+        is_potential = "lead" in mean.dims and str(mean.attrs.get("units")).endswith("V")
+        outputs = [Finding("potential" if is_potential else "output", study)]
     found = []
     for output in outputs:
-        if len(output.dims) == 1 and output.centre.size <= _MOST_ENTRIES_APART:
+        is_vector = len(output.dims) == 1 and output.dims[0] not in ("lead", "node", "time")
+        if is_vector and output.centre.size <= _MOST_ENTRIES_APART:
             found += [output.entry({output.dims[0]: i}) for i in range(output.centre.size)]
         else:
             found.append(output)

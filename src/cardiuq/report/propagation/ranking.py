@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cardiuq.core.errors import listing
-from cardiuq.report.blocks import Block, Row, Table, Text, number, with_units
+from cardiuq.report.blocks import Block, Row, Table, Text, with_units
 from cardiuq.report.figures import COLOURS, Figure, Series, bars, heatmap
 from cardiuq.report.propagation.findings import INDICES, Finding, Ranking
 
@@ -48,8 +48,8 @@ def joint_headline(findings: list[Finding]) -> str:
     for finding in findings:
         if finding.ranking:
             led[finding.ranking.names[0]].append(finding.name)
-    clauses = [f"{name} for {listing(outputs, 4)}" for name, outputs in led.items()]
-    return f"The most important parameter is {'; '.join(clauses[:5])}." if clauses else ""
+    clauses = [f"{name} matters most for {listing(outputs, 4)}" for name, outputs in led.items()]
+    return f"Of the parameters, {'; '.join(clauses[:5])}." if clauses else ""
 
 
 def ranking_blocks(finding: Finding) -> list[Block]:
@@ -129,7 +129,7 @@ def share_matrix(shares: ArrayLike, columns: ArrayLike, rows: ArrayLike, label: 
     values = np.asarray(shares, float)
     top = np.nanmax(values, initial=0.1)
     cells = heatmap(values, np.asarray(columns, str), np.asarray(rows, str), label, (0, top))
-    cells |= {"xgap": 2, "ygap": 2, "colorscale": [[0, "#f1f6fa"], [1, COLOURS[0]]]}
+    cells |= {"xgap": 2, "ygap": 2, "colorscale": [[0, "#f1f6fa"], [1, COLOURS[5]]]}
     if values.shape[1] <= 10 and len(values) <= 20:
         texts = np.where(np.isnan(values), "", np.char.mod("%.2f" if top > 0.1 else "%.3f", values))
         cells |= {"text": texts, "texttemplate": "%{text}", "showscale": False}

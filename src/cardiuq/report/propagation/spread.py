@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from cardiuq.report.blocks import Block, Row, Table, number
+from cardiuq.report.blocks import Block, Row, Table
 from cardiuq.report.figures import Figure, band, css, heatmap, line
 from cardiuq.report.propagation.findings import INDICES, Finding
 from cardiuq.report.traces import Trace, spread, traces

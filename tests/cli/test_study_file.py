@@ -1,0 +1,183 @@
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cardiuq as cq
+from cardiuq.cli.study_file import MOST_BYTES, read_study
+from cardiuq.cli.toml_lines import line_of
+
+STUDY = """\
+title = "A study"
+
+[model]
+builtin = "heart-position"
+
+[heart]
+phantom = true
+
+[parameters]
+x = [-10, 10]
+y = { distribution = "normal", mean = 0, sd = 2 }
+
+[method]
+budget = 30
+"""
+
+
+def read(text, folder):
+    path = folder / "study.toml"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_study(path)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("budget", "budgte", r"line 14, method.budgte: .*Did you mean 'budget'"),
+        ("[method]", "[Method]", r"line 13, Method: .*Did you mean 'method'"),
+        ("[parameters]", "[params]", r"line 9, params: .*Did you mean 'parameters'"),
+        ("builtin", "built_in", r"line 4, model.built_in: .*Did you mean 'builtin'"),
+        ("heart-position", "heart-postion", r"line 4, .*Did you mean 'heart-position'"),
+        ('title = "A study"', 'kind = "foward"', r"line 1, kind: .*Did you mean 'forward'"),
+        ('"normal"', '"nromal"', r"line 11, parameters.y: .*Did you mean 'normal'"),
+        ("budget = 30", 'name = "montecarlo"', r"line 14, .*Did you mean 'monte-carlo'"),
+        ("budget = 30", "[execution]\nbudget = 30", r"line 15, .*belongs under \[method\]"),
+        ("budget = 30", 'title = "x"', r"line 14, .*belongs at the top"),
+        ("budget = 30", "budget = true", r"line 14, method.budget: Give a number, not true"),
+        ("budget = 30", "budget = 30.5", r"line 14, method.budget: .*integer"),
+        ("budget = 30", "tolerance = 0,01", r"line 14.*decimal point"),
+        ("budget = 30", "tolerance = nan", r"line 14, method.tolerance"),
+        ("[-10, 10]", "[10, -10]", r"line 10, parameters.x: .*must be below"),
+        ("[-10, 10]", "[0,5, 1,5]", r"line 10, parameters.x: .*two numbers, not 4"),
+        ('"A study"', "“A study”", r"line 1.*straight quotes"),
+        ("phantom = true", 'file = "no.mat"', r"line 7, heart.file: There is no file"),
+        ("phantom = true", 'file = "data\\new.mat"', r"line 7, heart.file: .*backslash"),
+        ("phantom = true", 'file = "\\u0000"', r"line 7, heart.file"),
+        ("phantom = true", f'file = "{"x" * 5000}"', r"line 7, heart.file"),
+        ("phantom = true", "", r"line 6, heart: Add file"),
+        ("phantom = true", "phantom = true\ncentre = [1, 2]", r"line 8, heart.centre \(entry 3\)"),
+        ("budget = 30", "[correlation]\nx = 0.5", r"line 15, correlation.x: Join two"),
+        ("budget = 30", "[correlation]\nx.z = 0.5", r"line 14, correlation: .*'z'"),
+        ("budget = 30", '[groups]\nboth = ["x", "w"]', r"line 14, groups: .*'w'"),
+        ("budget = 30", '[output]\nresult = "study.toml"', r"line 15, .*ends in .nc"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_fault_names_its_line_and_remedy(right, wrong, message, tmp_path):
+    with pytest.raises(cq.InputError, match=message):
+        read(STUDY.replace(right, wrong), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["\ufeff" + STUDY, STUDY.replace("\n", "\r\n"), STUDY.replace(" = ", "\t=\t").rstrip()],
+    ids=["byte-order mark", "Windows", "tabs"],
+)
+def test_files_as_editors_save_them_mean_the_same(text, tmp_path):
+    assert dict(read(text, tmp_path)) == dict(read(STUDY, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (STUDY.encode("utf-16"), "saved as UTF-8"),
+        ("#" * (MOST_BYTES + 1), "larger than 4 MB"),
+        ("a = " + "[" * 100_000, "nests"),
+        ("a = " + "1" * 10_000, "not valid TOML"),
+        ("", "parameter"),
+    ],
+    ids=["utf-16", "large", "deep", "long number", "empty"],
+)
+def test_what_is_no_study_is_refused(text, message, tmp_path):
+    with pytest.raises(cq.InputError, match=message):
+        read(text, tmp_path)
+
+
+VALUES = st.recursive(
+    st.booleans() | st.integers(-3, 3) | st.sampled_from([0.5, "", "x", "mean", "."]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["x", "file", "low"]), inner, max_size=2)
+    ),
+    max_leaves=5,
+)
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["kind", "model", "model.builtin", "parameters", "parameters.z", "correlation", "correlation.x", "groups", "method", "samples", "samples.file", "output.result", "torso.electrodes", "execution.store"],
+)
+@given(value=VALUES)
+def test_any_value_is_read_or_refused_clearly(key, value, tmp_path_factory):
+    lines = {"parameters.x": "[0, 1]", "parameters.y": "[0, 1]", "torso.phantom": "true"}
+    lines = {name: text for name, text in lines.items() if not name.startswith(f"{key}.")}
+    lines[key] = json.dumps(value, separators=(",", "="))
+    folder = tmp_path_factory.getbasetemp()
+    try:
+        study = read("\n".join(f"{name} = {text}" for name, text in lines.items()), folder)
+    except cq.InputError as error:
+        assert str(error).startswith(str(folder))
+    else:
+        assert study.uncertain.names
+
+
+def test_lines_are_found_past_long_strings_and_in_arrays_of_tables():
+    text = 'a = """\n[b]\nc = 1\n"""\n[[b]]\nc = 1\n[[ b ]] # again\n"d.e".f = 2\nc = 3\n'
+    assert tomllib.loads(text)["b"][1]["c"] == 3
+    keys = [("b", 0, "c"), ("b", 1, "d.e", "f"), ("b", 1, "c"), ("b", 1, "absent"), ("z",)]
+    assert [line_of(text, key) for key in keys] == [6, 8, 9, 7, None]
+
+
+def test_paths_start_from_the_study_file(tmp_path):
+    (tmp_path / "heart.mat").touch()
+    study = read(STUDY.replace("phantom = true", 'file = "heart.mat"'), tmp_path)
+    assert study.heart.file == tmp_path / "heart.mat"
+    assert study.report_path == tmp_path / "study.html"
+
+
+def test_leads_marked_bad_reach_the_model(tmp_path):
+    study = read(STUDY + "[recording]\nphantom = true\nbad_leads = [3]\nfirst_node = 1", tmp_path)
+    assert study.recording.load()["bad"].values.nonzero()[0].tolist() == [2]
+
+
+class TestSchema:
+    @pytest.fixture
+    def schema(self, cardiuq):
+        from jsonschema import Draft202012Validator
+
+        schema = json.loads(cardiuq("schema").text)
+        Draft202012Validator.check_schema(schema)
+        return Draft202012Validator(schema)
+
+    def test_it_accepts_every_template_and_example(self, schema):
+        folders = [Path(cq.__file__).parent / "cli", Path(__file__).parents[2] / "examples"]
+        studies = [path for folder in folders for path in folder.rglob("*.toml")]
+        assert len(studies) > 10
+        faults = {
+            str(path): error.message
+            for path in studies
+            for error in schema.iter_errors(tomllib.loads(path.read_text(encoding="utf-8")))
+        }
+        assert not faults
+
+    @pytest.mark.parametrize(
+        ("right", "wrong"),
+        [
+            ("budget = 30", "budgte = 30"),
+            ("budget = 30", "budget = 0"),
+            ("heart-position", "heart"),
+            ('builtin = "heart-position"', 'builtin = "heart-position"\nscale = {}'),
+            ('builtin = "heart-position"', 'command = "run"\nkeep = "some"'),
+            ('title = "A study"', 'kind = "forward"'),
+            ('title = "A study"', 'kind = "other"'),
+        ],
+    )
+    def test_it_refuses_what_the_reader_refuses(self, schema, right, wrong, tmp_path):
+        assert schema.is_valid(tomllib.loads(STUDY))
+        assert not schema.is_valid(tomllib.loads(STUDY.replace(right, wrong)))
+        with pytest.raises(cq.InputError):
+            read(STUDY.replace(right, wrong), tmp_path)

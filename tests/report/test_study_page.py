@@ -1,0 +1,143 @@
+"""The page of every sort of study states what is known to be true of its model."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import cardiuq as cq
+from cardiuq.report.page import page_of
+
+RANGES = dict.fromkeys("abc", (-1, 1))
+TIME = np.linspace(0, 100, 30)
+
+
+def number(a, b, c):
+    return a + 3 * b + 2 * c
+
+
+def series(a, b, c):
+    time = ("time", TIME, {"units": "ms"})
+    return xr.DataArray(number(a, b, c) * TIME, {"time": time}, attrs={"units": "mV"})
+
+
+def field(a, b, c):
+    return np.outer(np.arange(1, 15), TIME) * number(a, b, c)
+
+
+def cube(a, b, c):
+    return np.arange(1, 25).reshape(2, 3, 4) * number(a, b, c)
+
+
+def twelve_leads(a, b, c):
+    return series(a, b, c).expand_dims(lead=[f"V{i}" for i in range(12)])
+
+
+def several(a, b, c):
+    return {"trace": series(a, b, c), "fixed": 3.0, "pair": np.array([a, c])}
+
+
+def text_of(result, tmp_path):
+    page = result.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    page = re.sub(r"<(script|style).*?</\1>", "", page, flags=re.S)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+@pytest.mark.parametrize("model", [number, series, field, cube, twelve_leads])
+@pytest.mark.parametrize(
+    ("options", "finding"),
+    [
+        ({"order": 1}, r"b \(0.64\) matters most, followed by c \(0.29\)"),
+        ({"method": "quasi-monte-carlo", "budget": 640}, r"By total index, b \(0.[5-7]"),
+        ({"method": "one-at-a-time"}, "b moves the output most"),
+        ({"order": 1, "groups": {"both": ["a", "c"]}}, r"followed by both \(0.36\)"),
+    ],
+)
+def test_every_shape_of_output_is_ranked(model, options, finding, tmp_path):
+    assert re.search(finding, text_of(cq.propagate(model, RANGES, **options), tmp_path))
+
+
+def test_a_number_shows_its_moments_with_units(sum_study, tmp_path):
+    text = text_of(sum_study, tmp_path)
+    assert f"Mean 100.00 mL sd {np.sqrt(14 / 3):.2f} mL" in text
+    assert text.index("Trusted") < text.index("Total index") < text.index("Made with")
+
+
+def test_an_adaptive_study_shows_its_evidence():
+    study = cq.propagate(lambda a, b: np.exp(a) + a * b, dict.fromkeys("ab", (-1, 1)), budget=24)
+    assert {
+        "Main effects",
+        "Checks: Convergence",
+        "Checks: Predicted against left-out runs",
+    } <= set(study.figures())
+
+
+def test_an_interaction_is_named(tmp_path):
+    study = cq.propagate(lambda a, b, c: a + 3 * b * c, RANGES, order=2)
+    assert "b × c 0.750" in text_of(study, tmp_path)
+
+
+@pytest.mark.parametrize("options", [{"order": 1}, {"method": "one-at-a-time"}])
+def test_a_dict_is_ranked_output_by_output(options, tmp_path):
+    text = text_of(cq.propagate(several, RANGES, **options), tmp_path)
+    assert (
+        "b matters most for trace; a matters most for pair[0]; c matters most for pair[1]" in text
+    )
+    assert "This output is constant" in text
+
+
+def test_correlated_inputs_show_shapley_effects_and_no_sobol_indices(tmp_path):
+    study = cq.propagate(number, RANGES, order=1, correlation={("a", "b"): 0.7})
+    text = text_of(study, tmp_path)
+    assert "By Shapley effect, b" in text
+    assert "a and b 0.700" in text
+    assert "otal index" not in text
+
+
+def test_joint_samples_and_given_runs_have_a_page(tmp_path):
+    runs = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (200, 3)), columns=list("abc"))
+    assert "By Shapley effect, b" in text_of(cq.propagate(number, runs, order=1), tmp_path)
+    fitted = cq.fit(runs, number(**runs), RANGES, order=1)
+    assert "b (0.64) matters most" in text_of(fitted, tmp_path)
+
+
+def test_failed_runs_are_listed_with_their_errors(tmp_path):
+    def fragile(a, b, c):
+        if a > 0.8:
+            raise RuntimeError("diverged")
+        return number(a, b, c)
+
+    study = cq.propagate(fragile, RANGES, method="monte-carlo", budget=100)
+    text = text_of(study, tmp_path)
+    assert "Not trusted" in text
+    assert f"{len(study.failures)} of the runs failed" in text
+    assert "RuntimeError: diverged" in text
+
+
+@pytest.mark.parametrize(("dim", "mesh"), [("lead", "torso"), ("node", "heart")])
+@pytest.mark.parametrize("times", [None, 3])
+def test_outputs_on_a_mesh_are_mapped(ball, dim, mesh, times):
+    def model(a, b, c):
+        values = xr.DataArray(a + b * ball["points"].values[:, 0] + c, dims=dim)
+        return values.expand_dims(time=times) if times else values
+
+    model.attachments = {mesh: ball}
+    assert page_of(cq.propagate(model, RANGES, order=1)).sections[1].title == f"Where on the {mesh}"
+
+
+def test_a_saved_study_gives_the_same_report(ecg_study, tmp_path):
+    loaded = cq.load(ecg_study.save(tmp_path / "study.nc"))
+    text = text_of(loaded, tmp_path)
+    assert text == text_of(ecg_study, tmp_path)
+    assert f"numpy {np.__version__}" in text
+    assert "The seed was 7." in text
+
+
+def test_a_report_never_takes_the_place_of_another_kind_of_file(sum_study, tmp_path):
+    saved = sum_study.save(tmp_path / "study.nc")
+    with pytest.raises(cq.InputError, match=r"\.html"):
+        sum_study.report(saved)
+    assert cq.load(saved).n_runs == sum_study.n_runs
