@@ -21,9 +21,7 @@ def relative(found, expected):
 
 
 def spheres():
-    print(
-        "cells, tetrahedra, and the errors of: two layers, swapped, a central dipole, a double layer"
-    )
+    print("cells, tetrahedra; errors for two layers, swapped, a central dipole, a double layer")
     for cells in (12, 24, 48):
         volume = layered_spheres((100, 75, 50), cells)
         heart, errors = volume.surface(2), []
@@ -62,12 +60,13 @@ def phantom():
 
 
 def indices():
-    case, study = utah(), read_study(UTAH_STUDY).run()
+    case, model = utah(), read_study(UTAH_STUDY).build_model()
+    study = cq.propagate(model, dict.fromkeys(case.scale, (0.5, 1.5)))
     peer = Anew(case.torso, case.heart_tissues, case.heart, case.beat.values)
-    nodes, weights = np.polynomial.legendre.leggauss(8)
+    nodes, weights = np.polynomial.legendre.leggauss(7)
     factors, weights = 1 + nodes / 2, weights / 2
     samples = [case.factors({"lungs": a, "torso": b}) for a in factors for b in factors]
-    runs = np.reshape([peer(sample, direct=True) for sample in samples], (8, 8, *study.mean.shape))
+    runs = np.reshape([peer(sample, direct=True) for sample in samples], (7, 7, *study.mean.shape))
     runs -= np.einsum("a,b,ab...", weights, weights, runs)
     variance = np.einsum("a,b,ab...", weights, weights, runs**2)
     print(f"Utah: {study.n_runs} runs. {study.verdict}")

@@ -19,7 +19,7 @@ from cardiuq.geometry.volume import Volume
 HEART = "heart"
 """The name of the tissue within the heart's surface."""
 
-GROWTH = 40.0
+_GROWTH = 40.0  # mm from the heart at which edges have doubled
 _WIDEST = 3
 _MOST_TETRAHEDRA = 2e7
 _ENVELOPE = 3e-4  # of the torso's bounding diagonal: how far faces may stray from the surfaces
@@ -28,7 +28,7 @@ _ENVELOPE = 3e-4  # of the torso's bounding diagonal: how far faces may stray fr
 def mesh_volume(heart: Surface, torso: Torso, size: float | None = None) -> Volume:
     """Tetrahedra that follow the heart, the organs and the skin, with their conductivities.
 
-    `size` is the usual length of an edge at the heart, in mm: by default a twentieth of its
+    `size` is the usual length of an edge at the heart, in mm: by default 1/25 of its
     diagonal. Edges grow with the distance from it. Needs the extra `mesh`, whose mesher is not
     repeatable: keep the volume if you will need the same one again.
     """
@@ -37,7 +37,7 @@ def mesh_volume(heart: Surface, torso: Torso, size: float | None = None) -> Volu
     import_extra("wildmeshing", "mesh")
     layers = tissue_layers(heart, torso)
     skin = layers[0].surface
-    size = heart.extent / 20 if size is None else size
+    size = heart.extent / 25 if size is None else size
     least = (8 * skin.volume / _MOST_TETRAHEDRA) ** (1 / 3)
     if not least <= size < np.inf:
         raise InputError(f"The size of the tetrahedra is {size}. Give at least {least:.2g} mm.")
@@ -87,7 +87,7 @@ def _fill_box(surfaces: Surface, heart: Surface, size: float) -> tuple[Floats, I
     mesher.set_mesh(surfaces.points, surfaces.triangles.astype(np.int32))
     tree = KDTree(heart.points[heart.used])
     mesher.set_sizing_field_from_func(
-        lambda at: size * min(1 + tree.query(at)[0] / GROWTH, _WIDEST)
+        lambda at: size * min(1 + tree.query(at)[0] / _GROWTH, _WIDEST)
     )
     mesher.tetrahedralize()
     return mesher.get_tet_mesh(all_mesh=True)[:2]

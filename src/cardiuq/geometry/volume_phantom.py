@@ -15,7 +15,7 @@ from cardiuq.geometry.volume import Names, Volume
 _GROWTH = 120.0  # mm from the heart at which the spacing has doubled
 
 
-def phantom_volume(body: Phantom | None = None, size: float = 9.0) -> Volume:
+def phantom_volume(body: Phantom | None = None, size: float = 8.0) -> Volume:
     """The tissues "torso", "lungs" and "heart", on a grid of `size` mm that widens outwards."""
     if not 2 <= size <= 20:
         raise InputError(f"The size of the phantom's tetrahedra is {size}. Give 2 to 20 mm.")

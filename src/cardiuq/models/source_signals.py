@@ -120,6 +120,8 @@ def _interpolated(heart: Surface, values: Floats, bad: Integers) -> Floats:
 def attachments(source: Source, torso: Torso | VolumeTorso, leads: Leads) -> dict[str, xr.Dataset]:
     """The meshes with which a report draws results on `leads`."""
     skin = torso.surface.to_dataset()
+    if isinstance(torso, VolumeTorso):
+        skin = _without_inner_nodes(skin)
     electrodes = torso.electrodes
     if np.array_equal(leads.names, electrodes.names[electrodes.good]):
         skin["lead_points"] = (
@@ -131,3 +133,8 @@ def attachments(source: Source, torso: Torso | VolumeTorso, leads: Leads) -> dic
     if isinstance(source, Dipoles):
         return {"torso": skin}
     return {"torso": skin, "heart": surface_of(source).to_dataset()}
+
+
+def _without_inner_nodes(skin: xr.Dataset) -> xr.Dataset:
+    used, triangles = np.unique(skin["triangles"].values, return_inverse=True)
+    return skin.isel(vertex=used).assign(triangles=skin["triangles"].copy(data=triangles))

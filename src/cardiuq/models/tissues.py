@@ -12,7 +12,7 @@ from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.geometry.torso import Torso
 from cardiuq.geometry.volume import Tissue
 from cardiuq.geometry.volume_torso import VolumeTorso
-from cardiuq.models.source_signals import Signals, attachments, source_signals
+from cardiuq.models.source_signals import Signals, attachments, signal_notes, source_signals
 from cardiuq.physics.bem import BoundaryModel
 from cardiuq.physics.fem_sweep import VolumeSweep
 from cardiuq.physics.leads import Leads, Reference
@@ -43,9 +43,10 @@ def conductivity(
         raise InputError(f"The torso must be a Torso or a VolumeTorso, not {torso!r:.60}.")
     if not isinstance(tolerance, Real) or not 1e-9 <= tolerance <= 0.1:
         raise InputError(f"The tolerance is {tolerance!r}. Give a number from 1e-9 to 0.1.")
-    return Conductivity(
-        heart, torso, source_signals(heart, potentials, rate), scale, reference, tolerance
-    )
+    signals = source_signals(heart, potentials, rate)
+    model = Conductivity(heart, torso, signals, scale, reference, tolerance)
+    model.notes += signal_notes(potentials)
+    return model
 
 
 class Conductivity:
@@ -83,8 +84,6 @@ class Conductivity:
         )
         self.notes = self.solver.notes
         self.attachments = attachments(source, torso, self._leads)
-        if isinstance(torso, VolumeTorso):
-            self.attachments["torso"] = _without_inner_nodes(self.attachments["torso"])
 
     @property
     def error(self) -> float:
@@ -126,11 +125,6 @@ class _BoundarySweep:
             for tissue in group
         }
         return self._forward.matrix(conductivities=changed) @ self._signals
-
-
-def _without_inner_nodes(skin: xr.Dataset) -> xr.Dataset:
-    used, triangles = np.unique(skin["triangles"].values, return_inverse=True)
-    return skin.isel(vertex=used).assign(triangles=skin["triangles"].copy(data=triangles))
 
 
 def _groups(torso: Torso | VolumeTorso, scale: Scale) -> dict[tuple[str, ...], list[str]]:

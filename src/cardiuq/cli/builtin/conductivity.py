@@ -28,13 +28,16 @@ class VolumeSection(TorsoSection):
     labels: str | None = None
     conductivity: Any = None
     heart: Tissues | None = None
+    size: float | None = None
 
     @model_validator(mode="after")
-    def _refuse_keys_of_surfaces(self) -> Self:
+    def _refuse_idle_keys(self) -> Self:
         if self.organs:
             raise KeyFault("organs", "A volume's organs are its labelled tissues. Remove this.")
         if self.triangles:
             raise KeyFault("triangles", "A volume has no triangles. Name this file `tetrahedra`.")
+        if self.file and self.size is not None:
+            raise KeyFault("size", "Only the phantom is meshed to a size. Remove this.")
         return self
 
     @cached_property
@@ -47,7 +50,7 @@ class VolumeSection(TorsoSection):
             )
         from cardiuq.geometry.volume_phantom import phantom_volume
 
-        return phantom_volume(phantom())
+        return phantom_volume(phantom(), **self.model_dump(include={"size"}, exclude_none=True))
 
     def load_volume_torso(self) -> "VolumeTorso":
         from cardiuq.geometry.volume_torso import VolumeTorso
