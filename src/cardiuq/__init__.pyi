@@ -1,9 +1,12 @@
 from . import models as models
+from .calibration.database import build_database as build_database
 from .calibration.effects import effect_of as effect_of
 from .calibration.ranking import rank_measurements as rank_measurements
 from .calibration.verbs import calibrate as calibrate
 from .calibration.verbs import calibrate_cohort as calibrate_cohort
 from .calibration.verbs import train as train
+from .conduction.verbs import conduction_database as conduction_database
+from .conduction.verbs import fit_conduction as fit_conduction
 from .core.errors import InputError as InputError
 from .core.verdict import Verdict as Verdict
 from .geometry.heart_family import phantom_ventricles as phantom_ventricles
@@ -13,6 +16,7 @@ from .geometry.surface import Surface as Surface
 from .geometry.torso import Torso as Torso
 from .geometry.ventricles import Ventricles as Ventricles
 from .geometry.volume import Volume as Volume
+from .geometry.volume_phantom import phantom_volume as phantom_volume
 from .geometry.volume_torso import VolumeTorso as VolumeTorso
 from .io.arrays import read_array as read_array
 from .io.meshes import read_electrodes as read_electrodes
@@ -29,6 +33,7 @@ from .physics.sources import DoubleLayer as DoubleLayer
 from .propagation.verbs import design as design
 from .propagation.verbs import fit as fit
 from .propagation.verbs import propagate as propagate
+from .reconstruction.comparison import compare_methods as compare_methods
 from .reconstruction.verbs import reconstruct as reconstruct
 from .runs.command import Command as Command
 from .runs.command import Scirun as Scirun

@@ -1,0 +1,48 @@
+"""Accuracy, coverage and origin on every set: accuracy.py [--methods] [--matrix] [SET...]
+
+Each figure is the median over a set's beats. --methods compares all named methods, and --matrix
+gives a plain matrix in place of the Torso.
+"""
+
+import sys
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from cases import SETS
+
+import cardiuq as cq
+
+
+def default(case, torso):
+    start = perf_counter()
+    image = cq.reconstruct(case.signals, case.heart, torso, rate=1000)
+    row = {"seconds": perf_counter() - start, **image.score(case.truth)}
+    if case.site is not None:
+        points = case.heart.points
+        row["origin_error"] = np.linalg.norm(points[image.origin] - points[case.site])
+        row["in_region"] = float(case.site in image.origin_region())
+        row["region_area"] = image.origin_area()
+    row["left_out"] = len(image.bad_leads)
+    return pd.DataFrame([row], [case.name])
+
+
+def methods(case, torso):
+    return cq.compare_methods(case.signals, case.heart, torso, case.truth, rate=1000)
+
+
+def body(case):
+    if "--matrix" not in sys.argv:
+        return case.torso
+    return cq.transfer_matrix(case.heart, case.torso) if case.matrix is None else case.matrix
+
+
+if __name__ == "__main__":
+    for name in [name for name in sys.argv[1:] if name in SETS] or SETS:
+        run = methods if "--methods" in sys.argv else default
+        table = pd.concat([run(case, body(case)) for case in SETS[name]()])
+        if run is methods:
+            table = table.groupby("method", sort=False).median()
+        elif len(table) > 1:
+            table = pd.concat([table, table.agg(["median", "mean", "min", "max"])])
+        print(f"\n{name}\n{table.round(3).to_string()}", flush=True)

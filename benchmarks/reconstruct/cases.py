@@ -1,0 +1,95 @@
+"""Recordings with known heart potentials, cut to the QRS."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+import cardiuq as cq
+from cardiuq.geometry.phantom import Phantom
+
+DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "ecgi"
+
+
+@dataclass
+class Case:
+    name: str
+    signals: np.ndarray
+    heart: cq.Surface
+    torso: cq.Torso
+    truth: np.ndarray
+    """Bad leads are NaN."""
+    site: int | None = None
+    matrix: np.ndarray | None = None
+    """The publisher's, without lungs."""
+
+
+def noisy(signals, seed, decibels=30):
+    size = np.sqrt(np.mean(signals**2)) * 10 ** (-decibels / 20)
+    return signals + size * np.random.default_rng(seed).standard_normal(signals.shape)
+
+
+def tank(name, arrays, signals, truth, bad):
+    heart = cq.Surface(arrays[f"{name}_vertices"], arrays[f"{name}_faces"], "mm")
+    skin = cq.Surface(arrays["tank_vertices"], arrays["tank_faces"], "mm")
+    truth = truth.astype(float)
+    truth[bad] = np.nan
+    return [Case(name, signals, heart, cq.Torso(skin, arrays["tank_electrode_vertex"]), truth)]
+
+
+def cage():
+    arrays = np.load(DATA / "utah-cage-tank-2002/cage_tank.npz")
+    signals, truth = (arrays[f"{part}_potentials"][:, 75:160] for part in ("tank", "cage"))
+    return tank("cage", arrays, signals, truth, [52])
+
+
+def sock():
+    arrays = np.load(DATA / "utah-sock-tank-1997/sock_tank.npz")
+    qrs = arrays["potvals"][:, 160:195] / 1000
+    signals, truth = qrs[arrays["tank_channels"]], qrs[arrays["sock_channels"]]
+    return tank("sock", arrays, signals, truth, [95, 115])
+
+
+def paced(seed=0):
+    """Measured on the heart. The leads are simulated with the publisher's lungs and with noise."""
+    folder = DATA / "utah-paced-sock-490"
+
+    def read(name):
+        content = loadmat(folder / name, simplify_cells=True)
+        return next(value for key, value in content.items() if not key.startswith("__"))
+
+    heart, skin = (
+        cq.Surface(mesh["pts"], mesh["fac"] - 1, "mm")
+        for mesh in map(
+            read, ["epigeom490sock_closed_aligned_shifted.mat", "tank771_closed2_outw_struct.mat"]
+        )
+    )
+    torso = cq.Torso(skin, read("selected_leads.mat").astype(int) - 1)
+    columns = np.argsort(read("newnode_order_3.mat"))
+    lungs, plain = (read(f"AlreadyReordered_{kind}__.mat")[:, columns] for kind in ("HLT", "HT"))
+    cases = []
+    for number, path in enumerate(sorted(folder.glob("beats/*.mat"))):
+        beat = read(path)
+        truth = beat["potvals"].astype(float)
+        signals = noisy(lungs @ truth, [seed, number])
+        truth[np.array(beat["badleads"], int) - 1] = np.nan
+        cases.append(Case(path.stem, signals, heart, torso, truth, int(beat["pacing"]) - 1, plain))
+    return cases
+
+
+def phantom(seed=0):
+    """Simulated on finer meshes with lungs, and inverted without them."""
+    fine, coarse = Phantom(1.3), Phantom()
+    matrix = cq.transfer_matrix(fine.heart, fine.torso.replace(electrodes=fine.vest)).values
+    torso, cases = cq.Torso(coarse.skin, coarse.vest), []
+    for number, site in enumerate(fine.sites):
+        source, beat = fine.beat(site), coarse.beat(site)
+        qrs = slice(5, int(beat.qrs_end))
+        signals = noisy(matrix @ source["potentials"].values[:, qrs], [seed, number])
+        truth = beat["potentials"].values[:, qrs]
+        cases.append(Case(site, signals, coarse.heart, torso, truth, beat.origin))
+    return cases
+
+
+SETS = {"cage": cage, "sock": sock, "paced": paced, "phantom": phantom}

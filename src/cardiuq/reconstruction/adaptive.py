@@ -1,0 +1,156 @@
+"""The default prior, whose variances and correlations are learned jointly with the image.
+
+A fixed prior spreads its variance evenly, and so blurs a wavefront. Here each short stretch of
+time has a prior of its own, taken from the image so far: more variance where that image is
+strong, and less correlation between nodes that it sets apart. The result is the blend of the
+stretches' exact posteriors, given those priors.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError
+from cardiuq.reconstruction.contrasts import Contrasts
+from cardiuq.reconstruction.exact import EVIDENCE, GaussianPrior
+from cardiuq.reconstruction.kernels import chords, matern, typical_covariance
+from cardiuq.reconstruction.noise import Components
+from cardiuq.reconstruction.problem import Observation, Posterior
+from cardiuq.reconstruction.spectrum import Scales, Spectrum
+from cardiuq.reconstruction.tuning import Choice, by_evidence, fit_scales
+
+_LENGTH, _BLUR = 1.0, 0.25  # of the field and of the map of its variance, in radii of the heart
+_CONTRAST = 5.0  # the difference, in the image's RMS, that counts as one correlation length
+_FLOOR, _EXPONENT = 0.2, 0.4  # the sd is (floor + local power) ** exponent
+_SHORTEST, _LONGEST = 14.0, 60.0  # ms between the centres of stretches
+_GUIDE_WIDTH = 0.36  # in those spacings
+_ROUGH = 0.0
+
+
+@dataclass(frozen=True)
+class Adaptive(GaussianPrior):
+    """A Matérn field that is fitted to the image `passes` times."""
+
+    passes: int = 2
+
+    def __post_init__(self) -> None:
+        if self.passes not in range(1, 11):
+            raise InputError(f"passes is {self.passes!r:.40}. Give a whole number from 1 to 10.")
+
+    def condition(self, observation: Observation, choice: Choice) -> Posterior:
+        if choice != EVIDENCE:
+            raise InputError(
+                "The adaptive prior finds its own weights, by evidence. To fix or choose λ, "
+                'give another prior, such as "tikhonov-2" or "matern".'
+            )
+        learner = _Learner(observation)
+        guide = learner.first_image
+        for _ in range(self.passes - 1):
+            guide = learner.blend(guide, with_std=False)[0]
+        mean, std = learner.blend(guide, with_std=True)
+        mean += learner.contrasts.restored()
+
+        def draw(count: int, rng: np.random.Generator) -> Floats:
+            return mean + learner.deviations(guide, count, rng)
+
+        settings = {"model_error": learner.model_error, "stretches": len(learner.centres)}
+        return Posterior(mean, std, draw, settings)
+
+
+@dataclass(frozen=True, eq=False)
+class _Stretch:
+    samples: slice
+    weights: Floats
+    spectrum: Spectrum
+    rotated: Floats
+    scales: Scales
+
+
+class _Learner:
+    def __init__(self, observation: Observation) -> None:
+        self.problem, self.contrasts = observation.problem, Contrasts(observation)
+        self.components = Components.of(self.contrasts.signals, observation.noise)
+        self.signals = self.components.signals
+        # What is left of the noise once the faint components are gone.
+        self.noise = observation.noise * max(len(self.components), 1) / self.problem.samples
+        self.centres = _centres(self.signals, self.problem.step)
+
+        spectrum = Spectrum(self.contrasts, typical_covariance(self.problem.heart))
+        rotated = spectrum.rotated(self.signals)
+        scales = by_evidence(spectrum, rotated, None)
+        self.first_image, self.model_error = spectrum.mean(rotated, scales), scales.model_error
+
+        distances = chords(self.problem.heart).astype(np.float32)
+        self._field = matern(distances / _LENGTH)
+        self._blur = matern(distances / _BLUR) * self.problem.shares.astype(np.float32)
+        self._blur /= self._blur.sum(axis=1, keepdims=True)
+
+    def blend(self, guide: Floats, with_std: bool) -> tuple[Floats, Floats]:
+        mean, std = np.zeros(guide.shape), np.zeros(guide.shape if with_std else 0)
+        for part in self._stretches(guide):
+            mean[:, part.samples] += part.weights * part.spectrum.mean(part.rotated, part.scales)
+            if with_std:
+                std[:, part.samples] += part.weights * np.sqrt(part.spectrum.variance(part.scales))
+        return mean, std
+
+    def deviations(self, guide: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """What the leads cannot see is taken to be correlated in time like what they can."""
+        courses = (
+            np.linalg.norm(self.components.patterns, axis=0)[:, None] * self.components.courses
+        )
+        courses = np.vstack([courses, np.full(self.problem.samples, self.noise**0.5)])
+        courses /= np.linalg.norm(courses, axis=0)
+        found, normals = np.zeros((count, *guide.shape)), None
+        for part in self._stretches(guide):
+            if normals is None:
+                normals = rng.standard_normal((count, part.spectrum.draw_size, len(courses)))
+            for draw, normal in zip(found, normals, strict=True):
+                deviation = part.spectrum.deviation(part.scales, normal @ courses[:, part.samples])
+                draw[:, part.samples] += part.weights * deviation
+        return found
+
+    def _stretches(self, guide: Floats) -> Iterator[_Stretch]:
+        padded = np.concatenate([[-1], self.centres, [self.problem.samples]])
+        for before, centre, after in zip(padded, padded[1:], padded[2:], strict=False):
+            samples = slice(before + 1, after)
+            time = np.arange(before + 1, after)
+            weights = np.interp(time, [before, centre, after], [0, 1, 0])
+            width = _GUIDE_WIDTH * max(centre - before, after - centre)
+            near = guide[:, samples] * np.exp(-(((time - centre) / width) ** 2) / 4)
+            spectrum = Spectrum(self.contrasts, self._covariance(near))
+            rotated = spectrum.rotated(self.signals[:, samples])
+            scales = fit_scales(spectrum, rotated, None, self.noise, self.model_error, True)
+            yield _Stretch(samples, weights, spectrum, rotated, scales)
+
+    def _covariance(self, image: Floats) -> Floats:
+        shares = self.problem.shares
+        image = image - shares @ image
+        size = np.sqrt(shares @ np.vecdot(image, image))
+        features = (image / (size or 1)).astype(np.float32)
+        power = np.vecdot(features, features)
+        squares = features @ (-2 * features).T
+        squares += power
+        squares += power[:, None]
+        distances = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+        distances *= 1.155 / _CONTRAST
+        covariance, std = matern(distances), (self._blur @ power + _FLOOR) ** _EXPONENT
+        covariance *= self._field
+        covariance[np.diag_indices_from(covariance)] += _ROUGH
+        covariance *= std
+        covariance *= std[:, None]
+        return covariance
+
+
+def _centres(signals: Floats, step: float) -> np.ndarray:
+    """Close together where the leads change fast, as in a QRS. Both ends are centres."""
+    speed = np.linalg.norm(np.diff(signals), axis=0)
+    if not speed.size:
+        return np.array([0])
+    speed = gaussian_filter1d(speed, _SHORTEST / step)
+    haste = np.minimum(speed / (0.25 * np.quantile(speed, 0.95) or 1), 1)
+    progress = np.append(0, np.cumsum(step * np.maximum(haste / _SHORTEST, 1 / _LONGEST)))
+    marks = np.linspace(0, progress[-1], max(round(progress[-1]), 1) + 1)
+    return np.unique(np.interp(marks, progress, np.arange(len(progress))).round().astype(int))

@@ -1,0 +1,133 @@
+"""From a posterior to a result: times, origin, fit to the leads, and the verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from cardiuq.core.arrays import Floats
+from cardiuq.reconstruction.activation import ACTIVATION_BLUR, RECOVERY_BLUR, deflection_times
+from cardiuq.reconstruction.correction import Correction
+from cardiuq.reconstruction.forward import SHIFTS, TURNS
+from cardiuq.reconstruction.image import Image
+from cardiuq.reconstruction.inputs import Body
+from cardiuq.reconstruction.judging import judge
+from cardiuq.reconstruction.likelihood import Likelihood
+from cardiuq.reconstruction.noise import Components
+from cardiuq.reconstruction.origin import origin_probability
+from cardiuq.reconstruction.phases import FEWEST_SAMPLES, Phases, find_phases
+from cardiuq.reconstruction.problem import Observation, Posterior, Problem
+from cardiuq.signals.recording import Recording
+
+_MS = {"units": "ms"}
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """The problem of the usable leads, and the recording and body that it was made from."""
+
+    problem: Problem
+    likelihood: Likelihood
+    body: Body
+    recording: Recording
+    time: Floats
+    unusable: Mapping[int, str]
+    qrs: slice | None = None
+
+
+def assemble(
+    setting: Setting,
+    observation: Observation,
+    correction: Correction | None,
+    posterior: Posterior,
+    draws: Floats | None = None,
+) -> Image:
+    problem, recording = observation.problem, setting.recording
+    units = {"units": recording.unit} if recording.unit else {}
+    used = np.isin(np.arange(len(recording.leads)), list(setting.unusable), invert=True)
+    fitted = np.full(recording.signals.shape, np.nan)
+    fitted[used] = problem.forward.matrix @ posterior.mean
+    signals = problem.signals
+    if observation.free_reference:
+        fitted += np.mean(signals - fitted[used], axis=0)
+        signals = signals - signals.mean(axis=0)
+    data = xr.Dataset(
+        {
+            "mean": (("node", "time"), posterior.mean, units),
+            "std": (("node", "time"), posterior.std, units),
+            "measured": (("lead", "time"), recording.signals, units),
+            "fitted": (("lead", "time"), fitted, units),
+        },
+        {
+            "node": np.arange(problem.nodes),
+            "time": ("time", setting.time, _MS),
+            "lead": setting.body.names,
+        },
+    )
+    if draws is not None:
+        data["draws"] = ("draw", "node", "time"), draws, units
+    if correction is not None:
+        data.update(_geometry(correction, problem.forward.organs))
+    info = {
+        "likelihood": repr(setting.likelihood),
+        **posterior.settings,
+        "noise": observation.noise**0.5,
+        "misfit": float(np.linalg.norm(problem.signals - fitted[used]) / np.linalg.norm(signals)),
+        "bad_leads": {str(setting.body.names[k]): why for k, why in setting.unusable.items()},
+        "transmembrane": problem.forward.transmembrane,
+    }
+    components = Components.of(signals, observation.noise)
+    if problem.samples >= FEWEST_SAMPLES:
+        phases = find_phases(components.signals, problem.step, setting.qrs)
+        data.update(_timing(observation, posterior.mean, phases, setting.time, len(components) > 0))
+        info["qrs"] = [setting.time[phases.qrs.start], setting.time[phases.qrs.stop - 1]]
+
+    heart, skin = problem.forward.heart, setting.body.skin
+    groups = {} if heart is None else {"heart": heart.to_dataset()}
+    groups |= {} if skin is None else {"torso": skin}
+    problems = posterior.problems
+    notes = (*problem.forward.notes, *recording.notes)
+    verdict = judge(data, info, correction, len(components), problems, notes)
+    return Image(data, verdict, info, groups)
+
+
+def _timing(
+    observation: Observation, mean: Floats, phases: Phases, time: Floats, has_signal: bool
+) -> xr.Dataset:
+    problem, found = observation.problem, xr.Dataset()
+    # Activation is a fall of the potential outside the cells, and a rise of that across them.
+    sign = 1 if problem.forward.transmembrane else -1
+    for name, span, rising, blur in [
+        ("activation", phases.qrs, sign, ACTIVATION_BLUR),
+        ("recovery", phases.repolarisation, -sign, RECOVERY_BLUR),
+    ]:
+        if span is not None:
+            times, std = deflection_times(rising * has_signal * mean[:, span], problem, blur)
+            found[name] = "node", time[span.start] + times, _MS
+            found[f"{name}_std"] = "node", std, _MS
+    if problem.forward.heart is not None:
+        probability = origin_probability(observation, phases.qrs, found["activation"].values)
+        found["origin_probability"] = "node", probability if has_signal else problem.shares
+        found["area"] = "node", problem.heart.node_areas, {"units": "mm^2"}
+    return found
+
+
+def _geometry(correction: Correction, organs: Mapping[str, float]) -> xr.Dataset:
+    names = list(correction.estimate)
+    estimate, std = (
+        np.array([each[k] for k in names]) for each in (correction.estimate, correction.std)
+    )
+    rows = {
+        "geometry_estimate": estimate,
+        "geometry_lower": estimate - 1.96 * std,
+        "geometry_upper": estimate + 1.96 * std,
+        "geometry_used": np.array([correction.applied.get(name, 0.0) for name in names]),
+    }
+    given = np.array([organs.get(name, np.nan) for name in names])
+    is_organ = np.isfinite(given)
+    units = ["mm" if k in SHIFTS else "degrees" if k in TURNS else "S/m" for k in names]
+    return xr.Dataset(
+        {k: ("parameter", np.where(is_organ, given * np.exp(v), v)) for k, v in rows.items()},
+        {"parameter": names, "parameter_units": ("parameter", units)},
+    )

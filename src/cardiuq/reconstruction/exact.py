@@ -1,0 +1,47 @@
+"""Exact inference, for Gaussian priors."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.reconstruction.problem import (
+    Inference,
+    Observation,
+    Posterior,
+    Prior,
+    require_positive,
+)
+from cardiuq.reconstruction.tuning import CRITERIA, Choice
+
+EVIDENCE = "evidence"
+
+
+class GaussianPrior(Prior, ABC):
+    @abstractmethod
+    def condition(self, observation: Observation, choice: Choice) -> Posterior:
+        """The posterior, with the prior's weight chosen as `choice` says."""
+
+
+@dataclass(frozen=True)
+class Exact(Inference):
+    """The Gaussian posterior in closed form. Its mean is also the most probable image.
+
+    `weight` is "evidence", "l-curve", "robust-gcv", "cross-validation", or a fixed λ, as in
+    |y − Ax|² + λ |Lx|². Except by evidence, λ stands for noise and unexplained model error alike.
+    """
+
+    weight: Choice = EVIDENCE
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.weight, str):
+            require_positive(self.weight or 0, "The weight λ")
+        elif self.weight not in (EVIDENCE, *CRITERIA):
+            raise unknown_name("way to choose the weight", self.weight, [EVIDENCE, *CRITERIA])
+
+    def infer(self, prior: Prior, observation: Observation) -> Posterior:
+        if not isinstance(prior, GaussianPrior):
+            raise InputError(
+                f"Exact inference needs a Gaussian prior, which {type(prior).__name__} is not. "
+                "Choose Adaptive, Matern, Tikhonov or Learned."
+            )
+        return prior.condition(observation, self.weight)

@@ -1,0 +1,131 @@
+"""The result of ECG imaging."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import ndtri
+
+from cardiuq.core.errors import InputError
+from cardiuq.core.result import Result
+
+_NEEDS = {
+    "activation": "Activation times need at least 5 samples.",
+    "recovery": "Recovery times need the T wave. Give a window that holds the whole beat.",
+    "origin_probability": "The origin needs the heart's mesh, and at least 5 samples.",
+    "draws": "No joint samples were drawn. Give `draws` to reconstruct.",
+    "geometry_estimate": "The geometry was taken as right. Give a Torso to have it estimated.",
+}
+
+
+class Image(Result):
+    """Potentials by node and time, in the unit and against the reference of the signals.
+
+    Times are in ms after the recording's first sample.
+    """
+
+    kind = "image"
+
+    def __repr__(self) -> str:
+        trust = "trusted" if self.verdict.trusted else "not trusted"
+        return f"Image({self.mean.shape[0]} nodes x {self.mean.shape[1]} samples, {trust})"
+
+    @property
+    def mean(self) -> xr.DataArray:
+        return self.data["mean"]
+
+    @property
+    def std(self) -> xr.DataArray:
+        return self.data["std"]
+
+    @property
+    def draws(self) -> xr.DataArray:
+        """Joint samples of the posterior, by draw, node and time."""
+        return self._held("draws")
+
+    @property
+    def fitted(self) -> xr.DataArray:
+        """The leads that the mean would give. Those that were left out are NaN."""
+        return self.data["fitted"]
+
+    @property
+    def bad_leads(self) -> dict[str, str]:
+        """The leads that were left out, and why."""
+        return dict(self.info["bad_leads"])
+
+    @property
+    def activation(self) -> xr.DataArray:
+        return self._held("activation")
+
+    @property
+    def recovery(self) -> xr.DataArray:
+        return self._held("recovery")
+
+    def interval(self, level: float = 0.95) -> tuple[xr.DataArray, xr.DataArray]:
+        return _around(self.mean, self.std, level)
+
+    def activation_interval(self, level: float = 0.95) -> tuple[xr.DataArray, xr.DataArray]:
+        return _around(self.activation, self.data["activation_std"], level)
+
+    def recovery_interval(self, level: float = 0.95) -> tuple[xr.DataArray, xr.DataArray]:
+        return _around(self.recovery, self.data["recovery_std"], level)
+
+    @property
+    def origin_probability(self) -> xr.DataArray:
+        """That the beat began at each node. It sums to 1."""
+        return self._held("origin_probability")
+
+    @property
+    def origin(self) -> int:
+        """The node where the beat most probably began, for the area that it stands for."""
+        return int(self.origin_region()[0])
+
+    def origin_region(self, level: float = 0.95) -> np.ndarray:
+        """The nodes of the smallest area that holds the origin, the most probable first."""
+        _check_level(level)
+        probability, areas = self.origin_probability.values, self.data["area"].values
+        order = np.argsort(-probability / np.where(areas > 0, areas, 1), kind="stable")
+        return order[: np.searchsorted(np.cumsum(probability[order]), level) + 1]
+
+    def origin_area(self, level: float = 0.95) -> float:
+        """The area of that region in mm²."""
+        region = self.origin_region(level)
+        return float(self.data["area"].values[region].sum())
+
+    @property
+    def geometry(self) -> pd.DataFrame:
+        """The heart's move from its given pose, and the organs' conductivities.
+
+        Each has an estimate from the ECG, a 95% interval, and the value `used` for the image.
+        """
+        self._held("geometry_estimate")
+        keys = ("estimate", "lower", "upper", "used")
+        columns = {key: self.data[f"geometry_{key}"].values for key in keys}
+        names = pd.Index(self.data["parameter"].values, name="parameter")
+        return pd.DataFrame({**columns, "units": self.data["parameter_units"].values}, names)
+
+    def score(self, measured: Any) -> dict[str, float]:
+        """Against measured heart potentials of the same shape, in which bad leads are NaN."""
+        from cardiuq.reconstruction.scoring import score
+
+        return score(self, measured)
+
+    def _held(self, name: str) -> xr.DataArray:
+        if name not in self.data:
+            raise InputError(_NEEDS[name])
+        return self.data[name]
+
+
+def _check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"The level is {level}. Give a probability, such as 0.95.")
+
+
+def _around(
+    centre: xr.DataArray, std: xr.DataArray, level: float
+) -> tuple[xr.DataArray, xr.DataArray]:
+    _check_level(level)
+    half = ndtri((1 + level) / 2) * std.values
+    lower, upper = (centre.copy(data=centre.values + sign * half) for sign in (-1, 1))
+    return lower.rename("lower"), upper.rename("upper")

@@ -1,0 +1,66 @@
+"""How far to trust an image."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cardiuq.core.errors import listing
+from cardiuq.core.verdict import Verdict
+from cardiuq.reconstruction.correction import Correction
+from cardiuq.reconstruction.forward import SHIFTS, TURNS
+
+_WORST_MISFIT = 0.3
+_FEWEST_LEADS = 24
+
+
+def judge(
+    data: xr.Dataset,
+    info: Mapping[str, Any],
+    correction: Correction | None,
+    components: int,
+    problems: Iterable[str],
+    notes: Iterable[str],
+) -> Verdict:
+    problems, notes = list(problems), list(notes)
+    leads = data.sizes["lead"] - len(info["bad_leads"])
+    if not components:
+        problems.append(
+            "No signal stands above the noise, so the image, its times and its origin mean "
+            "nothing. Check the recording and the window, or average several beats."
+        )
+    elif info["misfit"] > _WORST_MISFIT:
+        problems.append(
+            f"The image leaves {info['misfit']:.0%} of the leads' amplitude unexplained. Check the "
+            "order of the leads, the baseline and the geometry; or average beats if it is noise."
+        )
+    if leads < min(_FEWEST_LEADS, data.sizes["node"]):
+        problems.append(
+            f"{leads} leads show too little of a heart, so the image is mostly the prior. "
+            f"Use at least {_FEWEST_LEADS}."
+        )
+    if correction is not None and not correction.settled:
+        problems.append("The search for the heart's position did not settle. Check the geometry.")
+    if info["bad_leads"]:
+        reasons = (f"{name} ({why})" for name, why in info["bad_leads"].items())
+        notes.append(f"These leads were left out: {listing(reasons)}.")
+    return Verdict.of(problems, [*_geometry_notes(correction), *notes])
+
+
+def _geometry_notes(correction: Correction | None) -> list[str]:
+    if correction is None:
+        return [
+            "The geometry was taken as right, and the intervals hold only if it is. With a Torso "
+            "and the default likelihood, the heart's position is checked against the ECG."
+        ]
+    applied, notes = correction.applied, []
+    if applied.keys() & {*SHIFTS, *TURNS}:
+        distance = np.linalg.norm([applied.get(name, 0) for name in SHIFTS])
+        notes.append(
+            f"The ECG puts the heart {distance:.0f} mm from where it was given, and the image is "
+            "for that position. Check the registration."
+        )
+    if organs := [name for name in applied if name not in (*SHIFTS, *TURNS)]:
+        notes.append(f"The ECG asks for another {listing(organs)}, which was used.")
+    return notes

@@ -1,0 +1,37 @@
+"""Covariances between the nodes of a heart."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
+
+from cardiuq.core.arrays import Floats
+from cardiuq.geometry.operators import equivalent_radius, stiffness, weld
+from cardiuq.geometry.surface import Surface
+
+
+def matern(distances: Floats, smoothness: float = 1.5) -> Floats:
+    """Of smoothness 1/2, 3/2 or 5/2, from distances in correlation lengths."""
+    scaled = distances * -((2 * smoothness) ** 0.5)
+    values = np.exp(scaled)
+    if smoothness > 1:
+        values *= 1 - scaled if smoothness < 2 else 1 + scaled * (scaled / 3 - 1)
+    return values
+
+
+def chords(heart: Surface) -> Floats:
+    """Straight distances between the nodes, in radii of the heart."""
+    points = heart.points / equivalent_radius(heart)
+    return cdist(points, points)
+
+
+def typical_covariance(heart: Surface) -> Floats:
+    """A stand-in for any beat, where the prior itself is not needed or not Gaussian."""
+    return matern(chords(heart) / 0.6)
+
+
+def surface_harmonics(heart: Surface) -> tuple[Floats, Floats]:
+    """The Laplace–Beltrami eigenvalues in 1/mm², and the eigenfunctions as nodes x functions."""
+    mesh, node_of = weld(heart)
+    roots = np.sqrt(mesh.node_areas)
+    values, vectors = eigh(stiffness(mesh).toarray() / np.outer(roots, roots), driver="evd")
+    return np.maximum(values, 0), (vectors / roots[:, None])[node_of]

@@ -1,0 +1,101 @@
+"""The inverse problem, and the three parts of a method that solves it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from cardiuq.core.arrays import Booleans, Floats
+from cardiuq.core.errors import InputError
+from cardiuq.geometry.surface import Surface
+from cardiuq.reconstruction.forward import Forward
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """signals = forward.matrix @ image + errors, with `step` ms between the samples."""
+
+    signals: Floats
+    forward: Forward
+    step: float
+
+    @property
+    def nodes(self) -> int:
+        return self.forward.matrix.shape[1]
+
+    @property
+    def samples(self) -> int:
+        return self.signals.shape[1]
+
+    @property
+    def heart(self) -> Surface:
+        if self.forward.heart is None:
+            raise InputError("This method needs the heart's mesh. Give `heart` as a Surface.")
+        return self.forward.heart
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each node's share of the heart's area."""
+        areas = np.ones(self.nodes) if self.forward.heart is None else self.heart.node_areas
+        return areas / areas.sum()
+
+    def keeping(self, leads: Booleans) -> Self:
+        return replace(self, signals=self.signals[leads], forward=self.forward.keeping(leads))
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A problem with its errors stated: what a likelihood hands to an inference.
+
+    At each instant, the errors' covariance is noise·I + power·(model_error²·I + structured),
+    where `power` is the mean variance of the leads under the prior.
+    """
+
+    problem: Problem
+    noise: float
+    model_error: float
+    structured: Floats
+    free_reference: bool
+    """Whether a signal common to all leads says nothing but what the reference is."""
+    may_raise_error: bool = False
+    """Whether `model_error` is only a floor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Nodes x time. `draw` gives a number of joint samples, as draws x nodes x time."""
+
+    mean: Floats
+    std: Floats
+    draw: Callable[[int, np.random.Generator], Floats]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The hyperparameters that were chosen, as JSON data."""
+    problems: tuple[str, ...] = ()
+    """Reasons not to trust it."""
+
+
+class Prior:
+    """What is believed of the image before the leads are seen."""
+
+    def learned_covariance(self, problem: Problem) -> Floats | None:
+        """Between the nodes, if it comes from beats of this heart. It pins down the pose."""
+        return None
+
+
+class Inference(ABC):
+    @abstractmethod
+    def infer(self, prior: Prior, observation: Observation) -> Posterior:
+        """The posterior, or an InputError that names the priors which this inference can solve."""
+
+
+def require_positive(value: object, name: str, zero: bool = False) -> None:
+    """Refuse a setting that is neither None nor a positive number (or zero, if that is allowed)."""
+    if value is None:
+        return
+    if not (isinstance(value, Real) and 0 <= float(value) < np.inf and (zero or value)):
+        bound = "of at least 0" if zero else "above 0"
+        raise InputError(f"{name} is {value!r:.40}. Give a number {bound}.")
