@@ -13,13 +13,13 @@ from cardiuq.io.formats import read_contents
 
 def read_arrays(path: PathLike) -> dict[str, Floats]:
     """All arrays of real numbers in a file. A table gives its named columns or rows."""
-    return _named_floats(read_contents(path))
+    return named_floats(read_contents(path))
 
 
 def parse_arrays(text: str, source: str) -> dict[str, Floats]:
     """As `read_arrays`, from JSON or a table in a text. `source` names it in messages."""
     parse = json_files.parse if re.match(r"\s*[\[{]", text) else table_files.parse
-    return _named_floats(parse(text, source))
+    return named_floats(parse(text, source))
 
 
 def read_array(path: PathLike, name: str | None = None) -> Floats:
@@ -41,7 +41,7 @@ def read_indices(
 
 def pick_array(contents: Contents, name: str | None) -> Floats:
     if contents.format == table_files.FORMAT:
-        arrays = _named_floats(contents) if name else {UNNAMED: contents.floats(UNNAMED).squeeze()}
+        arrays = named_floats(contents) if name else {UNNAMED: contents.floats(UNNAMED).squeeze()}
         contents = Contents(contents.source, contents.format, arrays)
     names = [found for found in contents.numeric if contents.arrays[found].size]
     if name is None:  # a sampling rate or the like does not make the choice ambiguous
@@ -50,7 +50,7 @@ def pick_array(contents: Contents, name: str | None) -> Floats:
     return contents.floats(contents.choose(candidates, name, "array of real numbers"))
 
 
-def _named_floats(contents: Contents) -> dict[str, Floats]:
+def named_floats(contents: Contents) -> dict[str, Floats]:
     if contents.format != table_files.FORMAT:
         return {name: contents.floats(name) for name in contents.numeric}
     values = contents.floats(UNNAMED)

@@ -15,7 +15,7 @@ _GROUPED = re.compile(
 )
 _FORTRAN = re.compile(r"(?<=[\d.])d(?=[+-]\d)")
 # What a spreadsheet would run, and what the reader would trim or take for a comment.
-_FRAGILE = re.compile(r"^([=+\-@'#%\s]|//)|\s$")
+_FRAGILE = re.compile(r"^([=+\-@'#%\s]|//|```)|\s$")
 
 
 def guard(text: str) -> str:

@@ -1,9 +1,5 @@
 """What a file holds, in a form that is the same for every format: named arrays."""
 
-import csv
-import struct
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,21 +19,15 @@ COLUMN_NAMES, ROW_NAMES = "column_names", "row_names"
 
 Arrays = dict[str, np.ndarray]
 
-# What parsers, ours and the libraries', raise on bytes that are not what they expect.
-_MALFORMED = (
-    *(ArithmeticError, AttributeError, EOFError, LookupError, MemoryError, OSError, RuntimeError),
-    *(SyntaxError, TypeError, ValueError, csv.Error, struct.error, zipfile.BadZipFile, zlib.error),
-)
-
 
 @contextmanager
-def parsing(path: PathLike, kind: str, *also: type[Exception]) -> Iterator[None]:
+def parsing(path: PathLike, kind: str) -> Iterator[None]:
     """Turn a parser's failure into a refusal of the file."""
     try:
         yield
     except InputError:
         raise
-    except (*_MALFORMED, *also) as error:
+    except Exception as error:  # on damaged bytes, the libraries raise errors of every type
         cause = str(error).strip(". ") or "it ends early"
         raise InputError(
             f"{path} is not a whole {kind} file ({cause:.200}). Save or copy it again."

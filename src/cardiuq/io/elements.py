@@ -64,6 +64,8 @@ class Cells:
     def triangles(self) -> tuple[Integers, Integers]:
         """As `tetrahedra`. Polygons are cut into fans."""
         flat = np.flatnonzero(np.isin(self.kinds, _FLAT))
+        if (self.sizes[flat] == 3).all():
+            return self.nodes[self.starts[flat, None] + np.arange(3)], flat
         corners = self.sizes[flat].copy()
         for kind, count in _CORNERS.items():
             corners[self.kinds[flat] == kind] = count
@@ -82,7 +84,7 @@ def mesh_contents(
     path: Path, kind: str, points: np.ndarray, cells: Cells, data: Arrays | None = None
 ) -> Contents:
     """A mesh whose nodes count from 0. Names in `data` begin with CELL_DATA or POINT_DATA."""
-    present = set(np.unique(cells.kinds).tolist())
+    present = {*cells.kinds[:1].tolist(), *cells.kinds[1:][np.diff(cells.kinds) != 0].tolist()}
     if other := present - {*_THIN, *_FLAT, TETRA, TETRA10}:
         shape = _SOLIDS.get(min(other), f"cells of VTK's type {min(other)}")
         raise InputError(f"{path} holds {shape}. Split them into tetrahedra, as ParaView can.")
@@ -99,7 +101,7 @@ def mesh_contents(
             raise ValueError(f"{name} does not have a value for each cell")
         arrays[name] = values[owners] if by_cell else values
     notes = []
-    if len(owners) > len(np.unique(owners)):
+    if not np.diff(owners).all():
         notes.append("Faces with more than three corners were cut into triangles.")
     if present & _CORNERS.keys():
         notes.append("Of quadratic elements, only the corners are used.")

@@ -7,6 +7,7 @@ from typing import Any
 
 from cardiuq.core.errors import InputError, listing, unknown_name
 from cardiuq.core.files import PathLike
+from cardiuq.io.cells import is_number
 from cardiuq.io.contents import parsing
 from cardiuq.io.rows import Row, trim
 from cardiuq.io.text import check_size, read_bytes
@@ -25,7 +26,7 @@ def is_workbook(path: PathLike) -> bool:
 
 
 def sheet_rows(path: PathLike, sheet: str | None) -> list[Row]:
-    """The rows of the named sheet, or of the only one that holds any."""
+    """The rows of the named sheet, or of the only one that holds numbers."""
     import openpyxl
 
     with parsing(path, "Excel"), Path(path).open("rb") as stream, warnings.catch_warnings():
@@ -38,9 +39,14 @@ def sheet_rows(path: PathLike, sheet: str | None) -> list[Row]:
                 raise InputError(f"{path}: {unknown_name('sheet', sheet, book.sheetnames)}")
             return _rows(named[0])
         filled = {page.title: rows for page in book.worksheets if (rows := _rows(page))}
+    filled = {title: rows for title, rows in filled.items() if _has_numbers(rows)} or filled
     if len(filled) > 1:
         raise InputError(f"{path} has several sheets: {listing(filled)}. Name one with `sheet`.")
     return next(iter(filled.values()), [])
+
+
+def _has_numbers(rows: list[Row]) -> bool:
+    return any(is_number(cell) for row in rows for cell in row.cells)
 
 
 def _rows(page: Any) -> list[Row]:

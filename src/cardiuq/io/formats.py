@@ -91,4 +91,4 @@ def _unsigned_mat(start: bytes) -> str:
         return "matlab.read"
     if re.match(_TWO_SIZES, start):
         return "ecgsim.read_text_matrix"
-    return _TABLE if re.fullmatch(rb"([\s\d.,eE+-]|NaN|Inf)+[NaInf]*", start) else ""
+    return _TABLE if re.fullmatch(rb"(?i)([\s\d.,e+-]|nan|inf)+[nai]*", start) else ""

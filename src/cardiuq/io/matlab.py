@@ -28,7 +28,7 @@ _COMPLEX = 0x800
 def read(path: Path) -> Contents:
     start = read_bytes(path, _HEADER)
     skipped: list[str] = []
-    with parsing(path, "MATLAB", matlab.MatReadError), warnings.catch_warnings():
+    with parsing(path, "MATLAB"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about objects, which get a note instead
         variables = _read_hdf5(path) if start.startswith(b"MATLAB 7.3") else _read_level5(path)
         tree = {name: _plain(value, name, skipped) for name, value in variables.items()}

@@ -16,7 +16,7 @@ from cardiuq.io.rows import ONE_COLUMN, SAMPLE_ROWS, SPACES, find_delimiter
 from cardiuq.io.tables import Table
 from cardiuq.io.text import read_text, split_lines
 
-_REMARK = re.compile(r"(#|%|//).*")
+_REMARK = re.compile(r"(#|%|//|```).*")
 _SEPARATORS = ' \t,;|"\x1a'
 _WORDS = re.compile(r'[^\s,;|"]+')
 
@@ -33,7 +33,7 @@ class Lines:
     def read(cls, path: PathLike) -> Self:
         """From the first line that begins with a number; lines above it are titles."""
         text = read_text(path, "replace")
-        if "#" in text or "%" in text or "//" in text:
+        if any(mark in text for mark in ("#", "%", "//", "```")):
             text = _REMARK.sub("", "\n".join(split_lines(text)))
         texts = split_lines(text)
         numbers = [n for n, line in enumerate(texts, 1) if line.strip(_SEPARATORS)]
@@ -108,6 +108,8 @@ class Lines:
 
 def plain_matrix(lines: Sequence[str], delimiter: str) -> Floats | None:
     """The numbers in lines that a program wrote, or None if any needs a closer look."""
+    if not any(map(str.strip, lines)):
+        return None
     try:
         between = None if delimiter == SPACES else delimiter
         return np.loadtxt(lines, delimiter=between, comments=None, ndmin=2)

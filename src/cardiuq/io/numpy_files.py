@@ -3,7 +3,6 @@
 import zipfile
 from math import prod
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO
 
 import numpy as np
@@ -15,7 +14,7 @@ from cardiuq.io.text import check_size
 
 def read(path: Path) -> Contents:
     found: dict[str, np.ndarray | None] = {}
-    with parsing(path, "NumPy", TokenError), path.open("rb") as stream:
+    with parsing(path, "NumPy"), path.open("rb") as stream:
         if stream.read(2) == b"PK":
             archive = zipfile.ZipFile(stream)
             check_size(sum(part.file_size for part in archive.infolist()), str(path))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,10 +34,12 @@ _RATES = (
     "fsample",
 )
 _LEAD_NAMES = ("lead_names", "leadnames", "leads", "labels", "label", ROW_NAMES)
-_COUNTER = re.compile(r"(samples?|index|frame|1)", re.IGNORECASE)
-_CLOCK = re.compile(r"(?:t|times?|elapsed time)(?:[\s_/(\[]+(\w+)[)\]]?)?", re.IGNORECASE)
+_COUNTER = re.compile(r"(samples?( #)?|index|frame|1)", re.IGNORECASE)
+_CLOCK = re.compile(
+    r"(?:t|(?:elapsed )?time(?:s|stamp)?)(?:[\s_/(\[]+(?:in )?(\w+)[)\]]?)?", re.IGNORECASE
+)
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3}
-_WITH_UNIT = re.compile(r"(.+?)[\s_/(\[]+([uµμm]V|V)[)\]]?", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"([^(\[]+?)[\s_/(\[]+([uµμm]V|V)[)\]]?", re.IGNORECASE)
 _ECG_LEAD_COUNTS = (8, 12)
 
 
@@ -117,9 +120,15 @@ def named_signals(contents: Contents) -> list[str]:
 
 def heads_signals(heads: Sequence[str]) -> bool:
     """Whether a table's header shows a recording: it has times, or leads of an ECG."""
+    heads = _plain(heads)
     bare = (match[1] if (match := _WITH_UNIT.fullmatch(head)) else head for head in heads)
     leads = set(map(standard_name, bare)) & set(STANDARD_LEADS)
     return len(leads) > 2 or any(map(_CLOCK.fullmatch, heads[:2]))
+
+
+def _plain(heads: Sequence[str]) -> list[str]:
+    """Without the single quotes of PhysioNet's tables, and with the usual brackets."""
+    return [unicodedata.normalize("NFKC", head).replace("'", "") for head in heads]
 
 
 def _is_named(name: str) -> bool:
@@ -223,7 +232,7 @@ def _bad_rows(contents: Contents, prefix: str, count: int) -> tuple[int, ...]:
 
 def _from_columns(contents: Contents, title: str) -> Recording:
     """A table with a column for each lead, and perhaps one for the time."""
-    heads = contents.arrays[COLUMN_NAMES].tolist()
+    heads = _plain(contents.arrays[COLUMN_NAMES].tolist())
     columns = contents.floats(UNNAMED).T
     rate, kept = None, []
     for position, (head, column) in enumerate(zip(heads, columns, strict=True)):

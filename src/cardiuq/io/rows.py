@@ -161,5 +161,6 @@ def has_header(rows: Sequence[Row]) -> bool:
     # pandas heads unnamed columns with their numbers.
     counted = [cell.strip() for cell in top[not top[0] :]]
     if below and len(counted) > 1 and counted == [str(n) for n in range(len(counted))]:
-        return not top[0] or (len(top) > 4 and not all(c.strip().isdigit() for c in below[0]))
+        whole = [cell.strip().isdigit() for cells in below[:5] for cell in cells]
+        return not top[0] or not (all(whole) if len(top) > 4 else any(whole) or len(below) < 3)
     return any(_is_wordier(top, cells) for cells in below)

@@ -58,13 +58,21 @@ def _table(path: PathLike) -> Table:
                 f"{path}, line {line}: a row must be: name a b [group [distribution]]. "
                 "Check it for a missing number or a decimal comma."
             )
+    if not any(map(is_number, rows[0].cells)):
+        raise InputError(
+            f"{path}, line {rows[0].line}: a and b must be numbers. If it is a title, put # first."
+        )
     padded = [cells + [""] * (len(_COLUMNS) - len(cells)) for _, cells in rows]
     columns = tuple(zip(*padded, strict=True))
     return Table(str(path), _COLUMNS, columns, [row.line for row in rows], True, delimiter)
 
 
 def _is_heading(row: Row) -> bool:
-    return not any(re.match(r"\s*[+\-−.]*\d", cell) for cell in row.cells[1:3])
+    """A title or a header. One that could be a parameter, such as "a -pi pi", is not skipped."""
+    if any(re.match(r"\s*[+\-−.]*\d", cell) for cell in row.cells[1:3]):
+        return False
+    named = re.fullmatch(r"names?|param(eter)?s?|variables?", row.cells[0].strip().lower())
+    return bool(named) or not 3 <= len(row.cells) <= len(_COLUMNS)
 
 
 def _split_number(cells: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """Reading mesh files in which lines of keywords alternate with blocks of numbers."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cardiuq.core.arrays import Integers
+
+_LINE_END = re.compile(rb"\r\n?|\n")
 
 
 class Stream:
@@ -21,10 +24,9 @@ class Stream:
         self.order = ""
 
     def line(self) -> str:
-        end = self.data.find(b"\n", self.at)
-        end = len(self.data) if end < 0 else end
-        line, self.at = self.data[self.at : end], min(end + 1, len(self.data))
-        return line.decode(errors="replace").strip()
+        end = _LINE_END.search(self.data, self.at)
+        start, self.at = self.at, end.end() if end else len(self.data)
+        return self.data[start : self.at].decode(errors="replace").strip()
 
     def words(self) -> list[str]:
         """Those of the next line that has any; none at the end of the file."""

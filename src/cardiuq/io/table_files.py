@@ -38,7 +38,10 @@ def _quickly(text: str, source: str) -> Contents | None:
         )
     except InputError:
         return None
-    values = plain_matrix(lines[top.lines[0] - 1 :], top.delimiter) if len(top) > 1 else None
+    body = lines[top.lines[0] - 1 :] if len(top) > 1 else []
+    if top.has_decimal_commas and not any("." in line for line in body):
+        body = [line.replace(",", ".") for line in body]
+    values = plain_matrix(body, top.delimiter)
     if values is None or values.shape[1] != len(top.names):
         return None
     return _labelled(top, values, list(range(len(top.names))), {})
@@ -65,7 +68,13 @@ def is_text(cells: Sequence[str]) -> bool:
     return 2 * words > len(filled)
 
 
+def _counts(values: np.ndarray) -> bool:
+    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
 def _labelled(table: Table, values: np.ndarray, columns: list[int], texts: dict) -> Contents:
+    if table.has_header and table.names[0] == "1" and columns[:1] == [0] and _counts(values[:, 0]):
+        values, columns = values[:, 1:], columns[1:]  # the unnamed index of pandas or R
     arrays = {**texts, UNNAMED: values}
     if table.has_header:
         arrays[COLUMN_NAMES] = np.array([table.names[column] for column in columns], str)

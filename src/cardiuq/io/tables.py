@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ from cardiuq.core.errors import InputError, listing, unknown_name
 from cardiuq.core.files import PathLike, replacing
 from cardiuq.io.cells import Spelling, guard, is_missing, is_number, unguard
 from cardiuq.io.excel import is_workbook, sheet_rows
+from cardiuq.io.margins import summaries_start, take_units
 from cardiuq.io.rows import SPACES, Row, find_delimiter, first_row, has_header, split_rows, usual
 from cardiuq.io.text import read_text, split_lines
 
@@ -105,6 +107,10 @@ class Table:
         read = {n: self.numbers(n) if self.is_numeric(n) else self.texts(n) for n in self.names}
         return pd.DataFrame(read, index=pd.Index(self.lines, name="line"))
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        return self.delimiter != "," and "," in self._spelling.decimals
+
     @cached_property
     def _has_commas(self) -> bool:
         """Whether 1.234 could be a thousand."""
@@ -119,7 +125,7 @@ class Table:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 def _all_plain(cells: Sequence[str]) -> Floats | None:
@@ -156,6 +162,11 @@ def _assemble(
     start = first_row(rows, delimiter == SPACES)
     notes = [f"Line {row.line} was skipped as a title." for row in rows[:start]]
     head, body = _take_header(rows[start:], comments, header)
+    if head:
+        head, body = take_units(head, body)
+        end = summaries_start(body)
+        notes += [f"Line {row.line} was skipped as a summary of the rows." for row in body[end:]]
+        body = body[:end]
     width = len(head.cells) if head else usual([len(row.cells) for row in body])
     # An empty last cell is a missing value, so only a header or spaces fix the width.
     if head or delimiter == SPACES:
@@ -167,7 +178,10 @@ def _assemble(
     ]
     cells = list(zip_longest(*(row.cells for row in body), fillvalue=""))
     named = zip_longest(map(unguard, head.cells if head else ()), cells, fillvalue="")
-    kept = [(name, column or ("",) * len(body)) for name, column in named if name or any(column)]
+    kept = [(name, column or ("",) * len(body)) for name, column in named]
+    # Without a header, columns are known by position, so only an empty margin may go.
+    filled = [n for n, (name, column) in enumerate(kept) if name or any(column)]
+    kept = [kept[n] for n in filled] if head else kept[filled[0] :]
     return Table(
         source,
         tuple(name or str(number) for number, (name, _) in enumerate(kept, 1)),

@@ -8,7 +8,7 @@ from cardiuq.core.files import PathLike
 
 MAX_BYTES = 4 << 30
 
-_COMMENT = re.compile(r"\s*(#(?!N/A|NUM!|DIV/0!|VALUE!|REF!|NAME\?)|%|//)")
+_COMMENT = re.compile(r"\s*(#(?!N/A|NUM!|DIV/0!|VALUE!|REF!|NAME\?)|%|//|```)")
 
 
 def read_bytes(path: PathLike, count: int = -1) -> bytes:

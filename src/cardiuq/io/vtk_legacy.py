@@ -85,7 +85,11 @@ class _File:
             nodes = self._numbers(size, self.stream.words()[1])
             return Cells.between(kind, offsets if count else np.zeros(1, int), nodes)
         flat = self._numbers(size, "int")
-        starts = row_starts(flat, count, lambda values, at: values[at] + 1)
+        width = size // max(count, 1)
+        if width and width * count == size and (flat[::width] == width - 1).all():
+            starts = np.arange(count + 1) * width
+        else:
+            starts = row_starts(flat, count, lambda values, at: values[at] + 1)
         return Cells(np.full(count, kind), starts[:-1] + 1, np.diff(starts) - 1, flat)
 
     def _attribute(self, keyword: str, words: list[str]) -> None:

@@ -34,7 +34,7 @@ _UNPACKERS = {
 
 
 def read(path: Path) -> Contents:
-    with parsing(path, "VTK", lzma.LZMAError):
+    with parsing(path, "VTK"):
         file = _File(path)
         pieces = [
             *file.root.iterfind("UnstructuredGrid/Piece"),

@@ -16,7 +16,10 @@ from cardiuq.signals.recording import Recording
 
 _SOFTWARE = "cardiuq check"
 # Okabe and Ito's palette, then some of Tol's, which people with colour blindness tell apart.
-_COLOURS = "#56b4e9 #e69f00 #009e73 #cc79a7 #f0e442 #0072b2 #d55e00 #999999 #882255 #332288".split()
+_COLOURS = (
+    *("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
+    *("#999999", "#882255", "#332288"),
+)
 _VIEWS = ((0, 2, 1), (1, 2, 0), (0, 1, 2))  # the axes that run across, up and into each view
 _MOST_TRACES, _MOST_SAMPLES, _MOST_COLUMNS = 200, 1500, 12
 

@@ -11,6 +11,7 @@ import numpy as np
 from cardiuq.core.arrays import Booleans, Floats
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.signals.leads import (
+    LIMBS,
     STANDARD_LEADS,
     Lead,
     Reference,
@@ -32,7 +33,7 @@ _UNIT_SPELLINGS = {
 
 
 def voltage_unit(spelling: str) -> str | None:
-    """ "V", "mV" or "uV" for any usual spelling of those, and None for anything else."""
+    """For any usual spelling of them, "V", "mV" or "uV"; for anything else, None."""
     return _UNIT_SPELLINGS.get(spelling.strip().casefold().removesuffix("s"))
 
 
@@ -160,8 +161,10 @@ class Recording:
         """The standard leads, from electrodes or from eight leads. Bad inputs give bad leads."""
         matrix = twelve_lead_matrix(self.leads)
         signals = np.array([row[row != 0] @ self.signals[row != 0] for row in matrix])
-        # A flat electrode may be the reference, which is no fault.
-        spoilt = [row for row, reason in self.unusable.items() if reason != "flat"]
+        spoilt = list(self.unusable)
+        flat = [row for row in spoilt if self.unusable[row] == "flat" and self.leads[row] in LIMBS]
+        if len(flat) == 1:  # that limb is the reference, which is no fault
+            spoilt.remove(flat[0])
         bad = tuple(np.flatnonzero(matrix[:, spoilt].any(axis=1)).tolist())
         marks = {name: samples for name, samples in self.marks.items() if samples.ndim < 2}
         return replace(self, signals=signals, leads=STANDARD_LEADS, bad=bad, marks=marks)
