@@ -12,10 +12,9 @@ from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError, listing
 from cardiuq.core.outputs import Layout, OutputError
 from cardiuq.core.parameters import Parameters
-from cardiuq.io.arrays import read_arrays
 from cardiuq.io.cells import is_missing, is_number
 from cardiuq.io.tables import Table, read_table
-from cardiuq.runs.readout import Readout
+from cardiuq.runs.readout import Readout, read_outputs
 
 ID = "{id}"
 ROUNDING = 1e-3  # of a parameter's range or size: what a table's few digits may lose
@@ -89,7 +88,7 @@ class Returns:
             )
         for number, path in found.items():
             try:
-                arrays = read_arrays(path)
+                arrays = read_outputs(path)
                 outputs = {n: a for n, a in arrays.items() if not self._is_input(n)}
                 yield number, str(path), Readout().label(outputs)
             except InputError as error:

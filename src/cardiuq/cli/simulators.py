@@ -145,7 +145,7 @@ class UmBridgeSection(_SimulatorSection):
         )
 
 
-_SECTIONS: dict[str, type[ModelSection]] = {
+SECTIONS: dict[str, type[ModelSection]] = {
     "python": PythonSection,
     "command": CommandSection,
     "matlab": MatlabSection,
@@ -156,13 +156,13 @@ _SECTIONS: dict[str, type[ModelSection]] = {
 
 
 def section_for(table: dict[str, Any]) -> type[ModelSection]:
-    named = [key for key in table if key in _SECTIONS]
+    named = [key for key in table if key in SECTIONS]
     if len(named) > 1:
         raise KeyFault(named[1], f"The model is already given by {named[0]!r}. Keep one of them.")
     if named:
-        return _SECTIONS[named[0]]
-    kinds = ["builtin", *_SECTIONS]
-    known = {key for section in _SECTIONS.values() for key in section.model_fields}
+        return SECTIONS[named[0]]
+    kinds = ["builtin", *SECTIONS]
+    known = {key for section in SECTIONS.values() for key in section.model_fields}
     for key in table:
         if key not in known:
             raise KeyFault(key, unknown_name("kind of model", key, kinds))

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,8 +12,11 @@ from typing import Any, Literal
 from cardiuq.core.errors import InputError, import_extra
 
 CONNECT_SECONDS = 20
+RENEW_SECONDS = 30.0
 # Dask serves some pages even without its dashboard, and they ask for no key.
 _PAGES = "127.0.0.1:0"
+
+logger = logging.getLogger("cardiuq")
 
 
 @dataclass(frozen=True)
@@ -49,28 +53,65 @@ def queue_client(queue: Queue, jobs: int, shared_folder: Path) -> Iterator[Any]:
     distributed = import_extra("distributed", "cluster")
     # Whoever reaches a scheduler can run code as its user, so only holders of a fresh key may.
     import_extra("cryptography", "cluster")
+    refusals: list[Exception] = []
     with (
         tempfile.TemporaryDirectory(prefix=".cardiuq-keys-", dir=shared_folder) as keys,
-        _cluster(queue, Path(keys).absolute()) as cluster,
+        _cluster(queue, Path(keys).absolute(), refusals) as cluster,
     ):
-        try:
-            cluster.scale(jobs=jobs)
-            cluster.sync(cluster._correct_state)  # so that a refused job is reported, not awaited
-        except (OSError, RuntimeError) as error:
+        cluster.scale(jobs=jobs)
+        cluster.sync(cluster._correct_state)  # returns once every job has been handed in
+        if refusals:
             raise InputError(
                 f"The {queue.system.upper()} queue refused a job. Run the study where jobs can be "
-                f"submitted, and check the queue's settings.\n{error}"
-            ) from error
-        with distributed.Client(cluster, set_as_default=False) as client:
+                f"submitted, and check the queue's settings.\n{refusals[0]}"
+            ) from refusals[0]
+        with distributed.Client(cluster, set_as_default=False) as client, _renewing(cluster, jobs):
             yield client
 
 
-def _cluster(queue: Queue, keys: Path) -> Any:
+@contextmanager
+def _renewing(cluster: Any, jobs: int) -> Iterator[None]:
+    """Replace jobs that have ended, as at their wall time. Dask itself would wait for ever."""
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(RENEW_SECONDS):
+            cluster.scale(jobs=jobs)
+
+    thread = threading.Thread(target=renew, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def _telling(job: Any, refusals: list[Exception]) -> type:
+    """Dask submits jobs in the background, where a refusal would go unseen."""
+    accepted: set[str] = set()
+
+    class Job(job):
+        async def start(self) -> None:
+            try:
+                await super().start()
+            except (OSError, RuntimeError, ValueError) as error:
+                if self.name in accepted:
+                    logger.warning("The queue refused to renew a job: %s", error)
+                refusals.append(error)
+            else:
+                accepted.add(self.name)
+
+    return Job
+
+
+def _cluster(queue: Queue, keys: Path, refusals: list[Exception]) -> Any:
     jobqueue = import_extra("dask_jobqueue", "cluster")
     kind = jobqueue.SLURMCluster if queue.system == "slurm" else jobqueue.PBSCluster
     names = "memory", "walltime", "cores", "queue", "account", "interface"
     settings = {name: getattr(queue, name) for name in names} | {
         "name": "cardiuq",
+        "job_cls": _telling(kind.job_cls, refusals),
         "processes": 1,
         "job_script_prologue": list(queue.setup),
         "security": True,

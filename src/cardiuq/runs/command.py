@@ -19,6 +19,7 @@ from cardiuq.runs.sources import is_script, named_by
 
 HERE = "{{here}}"
 _FROM_HERE = re.compile(re.escape(HERE) + r"/[\w./-]+")
+_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
 _PLAIN_PATH = re.compile(r"[\w./-]+")
 _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin")
@@ -133,13 +134,15 @@ def _words(command: str | Sequence[str], shell: bool) -> list[str]:
 
 
 def _split(command: str, shell: bool) -> list[str]:
-    words = shlex.shlex(command, posix=True)
+    # A parameter's name may hold spaces and quotes, so placeholders are set aside meanwhile.
+    placeholders = iter(_PLACEHOLDER.findall(command))
+    words = shlex.shlex(_PLACEHOLDER.sub("\0", command), posix=True)
     words.whitespace_split, words.commenters = True, ""
     if shell:
         words.whitespace += ";|&<>()"
     if os.name == "nt":
         words.escape = ""
-    return list(words)
+    return [re.sub("\0", lambda _: next(placeholders, ""), word) for word in words]
 
 
 def _named_path(word: str, workspace: Workspace) -> Path:

@@ -32,6 +32,7 @@ Fingerprint = dict[str, str]
 
 SEPARATOR = " > "
 BULK = "(contents)"
+OWN_IDENTITY = "cardiuq_identity"
 WIDEST, DEEPEST, MOST_NESTED = 1000, 8, 100
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, PurePath, np.generic, np.dtype)
 # These differ between processes, whatever the model.
@@ -137,7 +138,7 @@ class _Walk:
             return value.__name__, {}
         if isinstance(value, type):
             return _open_class(value)
-        if "cardiuq_identity" in (*vars(type(value)), *getattr(value, "__dict__", ())):
+        if hasattr(type(value), OWN_IDENTITY) or OWN_IDENTITY in getattr(value, "__dict__", ()):
             return self._open(value.cardiuq_identity)
         if isinstance(value, FunctionType):
             label, members = _open_function(value)

@@ -16,7 +16,7 @@ MOST_SUBMITTED = 4096
 class Pool:
     """Takes up to `capacity` runs, and hands back whichever ends next. This one has no workers."""
 
-    capacity = 1
+    capacity, works_alone = 1, False
 
     def __init__(self, model: Model, execution: Execution) -> None:
         self._model = model
@@ -25,24 +25,32 @@ class Pool:
     def submit(self, number: int, inputs: Inputs) -> None:
         self._waiting = number, inputs
 
-    def collect(self) -> tuple[int, Outcome]:
+    def collect(self) -> tuple[int, Outcome] | None:
         number, inputs = self._waiting
         return number, call(self._model, inputs, self._supervisor)
+
+    def wake(self) -> None:
+        """Make one `collect` return None instead of waiting."""
 
     def close(self) -> None:
         self._supervisor.close()
 
 
 class _FuturesPool(Pool):
+    works_alone = True
+
     def __init__(self, model: Model, execution: Execution) -> None:
         super().__init__(model, execution)
         self._parcel = Parcel(model)
         self._numbers: dict[Future[Outcome], int] = {}
-        self._ended: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+        self._ended: queue.SimpleQueue[Future[Outcome] | None] = queue.SimpleQueue()
 
-    def collect(self) -> tuple[int, Outcome]:
+    def collect(self) -> tuple[int, Outcome] | None:
         future = self._ended.get()
-        return self._numbers.pop(future), self._outcome(future)
+        return None if future is None else (self._numbers.pop(future), self._outcome(future))
+
+    def wake(self) -> None:
+        self._ended.put(None)
 
     def _watch(self, number: int, future: Future[Outcome]) -> None:
         self._numbers[future] = number

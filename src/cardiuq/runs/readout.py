@@ -11,8 +11,9 @@ import xarray as xr
 
 from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError, unknown_name
-from cardiuq.io.arrays import parse_arrays, read_arrays
+from cardiuq.io.arrays import named_floats, parse_arrays
 from cardiuq.io.contents import UNNAMED
+from cardiuq.io.formats import read_contents
 from cardiuq.runs.calls import RunError
 
 Arrays = dict[str, Floats]
@@ -118,10 +119,17 @@ def check_inside(name: str) -> None:
         raise InputError(f"{name!r} is not in the run's own folder. Give a name such as out.csv.")
 
 
+def read_outputs(path: Path) -> Arrays:
+    """Complex arrays are kept, so that they fail the run instead of going missing."""
+    contents = read_contents(path)
+    arrays = contents.arrays.items()
+    return named_floats(contents) | {name: a for name, a in arrays if np.iscomplexobj(a)}
+
+
 def _merged(paths: Sequence[Path]) -> Arrays:
     merged: Arrays = {}
     for path in paths:
-        for name, values in read_arrays(path).items():
+        for name, values in read_outputs(path).items():
             key = path.stem if name == UNNAMED and len(paths) > 1 else name
             if key in merged and not (key == TIME and np.array_equal(merged[key], values)):
                 key = f"{path.stem}.{key}"

@@ -3,8 +3,9 @@
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any, Self
@@ -47,7 +48,10 @@ class Runner:
             raise InputError(f"The model must be a function, not {model!r:.60}.")
         self.execution = execution or Execution()
         self._model, self._identity, self._budget = model, identity, budget
-        self._asked = self._made = 0
+        self._asked = self._queued = self._in_flight = self._made = 0
+        self._waiting, self._retried = deque[int](), Counter[int]()
+        self._background: Future[None] | None = None
+        self._halting = False
         self._error: float | None = None
         self._first_numbers: list[int] = []
         self._first_failure: tuple[Run, BaseException | None] | None = None
@@ -74,6 +78,7 @@ class Runner:
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         with self._opened:
+            self._halt_background()
             if kind is None:
                 self._ledger.note({"finished": True})
 
@@ -98,47 +103,88 @@ class Runner:
             left = pace * max(0, self._budget - done)
         return Progress(done, done - self._succeeded, self._budget, self._error, left)
 
+    def start(self, points: Iterable[Inputs]) -> None:
+        """Queue runs ahead of the `evaluate` that is to ask for the same points.
+
+        They keep the workers busy while an earlier batch's last runs end, and while the caller
+        thinks about that batch.
+        """
+        with self._in_foreground():
+            self._enqueue(self._queued, list(points))
+
     def evaluate(self, points: Iterable[Inputs]) -> list[Run]:
         """The runs at these points, in their order. A run that fails is returned as such."""
-        proposed = list(points)
+        proposed, records = list(points), self._ledger.records
         numbers = range(self._asked, self._asked + len(proposed))
         self._asked = numbers.stop
-        self._ledger.plan(numbers.start, proposed)
-        self._make(deque(number for number in numbers if number not in self._ledger.records))
-        succeeded = sum(self._ledger.records[number].run.ok for number in numbers)
-        runs = self._ledger.runs(numbers)
-        self._succeeded -= succeeded - sum(run.ok for run in runs)
+        with self._in_foreground():
+            self._enqueue(numbers.start, proposed)
+            for number in numbers:
+                while number not in records:
+                    self._advance()
+            succeeded = sum(records[number].run.ok for number in numbers)
+            runs = self._ledger.runs(numbers)
+            self._succeeded -= succeeded - sum(run.ok for run in runs)
         return runs
 
     def report(self, error: float | None) -> None:
         """Tell the progress display and the store the study's present estimated error."""
-        self._error = None if error is None else float(error)
-        self._ledger.note({"error": self._error})
-        self._show()
+        with self._in_foreground():
+            self._error = None if error is None else float(error)
+            self._ledger.note({"error": self._error})
+            self._show()
 
-    def _make(self, waiting: deque[int]) -> None:
+    @contextmanager
+    def _in_foreground(self) -> Iterator[None]:
+        """Outside this block, a thread feeds the workers and stores the runs that end."""
+        self._halt_background()
+        yield
+        if self._pool.works_alone and (self._waiting or self._in_flight):
+            self._halting = False
+            thread = ThreadPoolExecutor(1, "cardiuq-runner")
+            self._background = thread.submit(self._work_ahead)
+            thread.shutdown(wait=False)
+
+    def _work_ahead(self) -> None:
+        while not self._halting and (self._waiting or self._in_flight):
+            self._advance()
+
+    def _halt_background(self) -> None:
+        if background := self._background:
+            self._halting, self._background = True, None
+            self._pool.wake()
+            background.result()
+
+    def _enqueue(self, first: int, proposed: Sequence[Inputs]) -> None:
+        self._ledger.plan(first, proposed)
+        new = range(self._queued, first + len(proposed))
+        self._waiting.extend(number for number in new if number not in self._ledger.records)
+        self._queued += len(new)
+
+    def _advance(self) -> None:
+        """Give every free worker a run, and deal with the next run that ends."""
         pool, planned = self._pool, self._ledger.planned
-        retried, in_flight = Counter[int](), 0
-        while waiting or in_flight:
-            while waiting and in_flight < pool.capacity:
-                number = waiting.popleft()
-                pool.submit(number, planned[number])
-                in_flight += 1
-                if len(self._first_numbers) < FIRST_RUNS:
-                    self._first_numbers.append(number)
-            number, outcome = pool.collect()
-            record = self._judge(number, outcome)
-            if not record.run.ok and retried[number] < self.execution.retries:
-                retried[number] += 1
-                pool.submit(number, planned[number])
-                continue
-            in_flight -= 1
-            self._keep(record)
-            if not self._succeeded:
-                self._first_failure = self._first_failure or (record.run, outcome.exception)
-                self._stop_if_hopeless()
-                # Neighbours in a design may lie in the same bad region, so look elsewhere next.
-                waiting.rotate(-int(GOLDEN_SECTION * len(waiting)))
+        while self._waiting and self._in_flight < pool.capacity:
+            number = self._waiting.popleft()
+            pool.submit(number, planned[number])
+            self._in_flight += 1
+            if len(self._first_numbers) < FIRST_RUNS:
+                self._first_numbers.append(number)
+        if (ended := pool.collect()) is None:
+            return
+        number, outcome = ended
+        record = self._judge(number, outcome)
+        if not record.run.ok and self._retried[number] < self.execution.retries:
+            self._retried[number] += 1
+            pool.submit(number, planned[number])
+            return
+        self._in_flight -= 1
+        self._keep(record)
+        if not self._succeeded:
+            self._first_failure = self._first_failure or (record.run, outcome.exception)
+            self._stop_if_hopeless()
+            # Neighbours in a design may lie in the same bad region, so look elsewhere next.
+            self._waiting.rotate(-int(GOLDEN_SECTION * len(self._waiting)))
 
     def _judge(self, number: int, outcome: Outcome) -> Record:
         run = Run(number, self._ledger.planned[number], None, "", outcome.log, outcome.duration)

@@ -28,7 +28,7 @@ class Worker:
         self._pickled_model = pickled_model
         self._supervisor = supervisor
         self._process: subprocess.Popen[bytes] | None = None
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._log = tempfile.TemporaryFile("w+b", buffering=0)  # noqa: SIM115
 
     def call(self, inputs: Inputs) -> Outcome:
         if self._process is not None and self._process.poll() is not None:
@@ -44,7 +44,8 @@ class Worker:
         if isinstance(reply, StudyStopped):
             raise reply
         reply.log = read_log(self._log) + reply.log
-        self._log.truncate(0)
+        self._log.seek(0)  # the process shares this position
+        self._log.truncate()
         return reply
 
     def release(self) -> None:
