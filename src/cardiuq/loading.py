@@ -14,6 +14,8 @@ _CLASSES = {
     "calibration": "cardiuq.calibration.calibration:Calibration",
     "cohort": "cardiuq.calibration.cohort:Cohort",
     "ranking": "cardiuq.calibration.ranking:Ranking",
+    "database": "cardiuq.calibration.database:Database",
+    "conduction": "cardiuq.conduction.result:Conduction",
     "image": "cardiuq.reconstruction.image:Image",
 }
 

@@ -14,6 +14,7 @@ from cardiuq.calibration.goal import Goal, to_json
 from cardiuq.calibration.identifiability import Identifiability, identify
 from cardiuq.calibration.posterior import Posterior, infer
 from cardiuq.calibration.problem import Options, Patient, Problem
+from cardiuq.calibration.regression import regression
 from cardiuq.calibration.search import Search
 from cardiuq.calibration.simplex import simplex
 from cardiuq.calibration.space import Space
@@ -23,7 +24,12 @@ from cardiuq.core.verdict import Verdict
 from cardiuq.runs.runner import Execution, Runner
 
 # Each method, and its default budget for each parameter. The simplex ends by its own count.
-_METHODS = {"trust-region": (trust_region, 50), "agent": (agent, 100), "simplex": (simplex, 1000)}
+_METHODS = {
+    "trust-region": (trust_region, 50),
+    "agent": (agent, 100),
+    "simplex": (simplex, 1000),
+    "regression": (regression, 50),
+}
 # A closest fit that noise would cause less often than this gets no posterior.
 _IMPLAUSIBLE = 1e-4
 
@@ -56,11 +62,15 @@ def fit_patient(
             posterior = infer(search, training, options.samples, options.refine, rng)
             findings += verdicts.on_posterior(search, posterior)
     found = identify(space, posterior) if posterior else None
-    findings[:0] = [*verdicts.on_search(search), *verdicts.on_identifiability(space, found)]
+    searched = [*verdicts.on_search(search)]
+    # Parameters that the data cannot separate make the fitted values arbitrary, not the posterior.
+    doubts = [text for serious, text in searched + findings if serious]
+    findings[:0] = [*searched, *verdicts.on_identifiability(space, found)]
     units = problem.units(search.goal.layout)
     info = {**settings, "budget": budget, "units": units, "layout": search.goal.layout.to_json()}
     info["fit"] = {
         "inputs": search.best.inputs,
+        "doubts": doubts,
         "identified": found.identified if found else [],
         "combinations": found.combinations if found else [],
     }

@@ -26,7 +26,7 @@ from cardiuq.core.outputs import Layout, Model
 from cardiuq.core.parameters import Parameters
 from cardiuq.runs.runner import Execution
 
-METHODS = ("trust-region", "agent", "simplex")
+METHODS = ("trust-region", "agent", "simplex", "regression")
 # Unless the noise is stated, a measurement is taken to be within its tolerance 95% of the time.
 NOISE_IN_TOLERANCES = 0.5
 MOST_RUNS, MOST_SAMPLES = 1_000_000, 1_000_000

@@ -118,6 +118,10 @@ class TwelveLead:
     def output_periods(self) -> dict[str, float]:
         return {"axis": 360.0} if "axis" in self.outputs else {}
 
+    @property
+    def eikonal(self) -> EikonalHeart:
+        return self._solvers["eikonal"]
+
     def variant(
         self,
         solver: str | None = None,
@@ -144,7 +148,7 @@ class TwelveLead:
         beat = self.beat(c_myo, c_lv, c_rv, rv_delay)
         found: dict[str, Any] = {}
         if set(FEATURES) & set(self.outputs):
-            found |= measure(beat).features
+            found |= measure(beat.signals).features
         if "ecg" in self.outputs:
             time = np.arange(self._duration, dtype=float)
             signals = np.pad(beat.signals, ((0, 0), (0, self._duration)), "edge")
@@ -183,9 +187,9 @@ class TwelveLead:
         return solver.beat(diffusivities, self.origins.nodes, onsets - onsets.min())
 
 
-def measure(beat: Beat) -> Complex:
+def measure(signals: Floats) -> Complex:
     """The complex of a simulated beat, found as that of a recording is."""
-    return find_complex(beat.signals, 1000, STANDARD_LEADS)
+    return find_complex(signals, 1000, STANDARD_LEADS)
 
 
 def _transfer(heart: Ventricles, body: Body) -> tuple[Floats, tuple[str, ...]]:

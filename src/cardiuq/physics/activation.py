@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
@@ -75,12 +76,17 @@ class EikonalHeart:
         self._surface_nodes, self._surface_edges = heart.surface_nodes, heart.surface.edges
 
     def beat(self, diffusivities: Diffusivities, nodes: Integers, onsets: Floats) -> Beat:
-        slowness = [1 / Cell().speed(value) for value in diffusivities]
-        activation = self._solver.solve((self._lengths @ slowness)[self._edge_of], nodes, onsets)
-        return Beat(activation, self._signals(activation[self._surface_nodes]))
+        activation = self.activation(diffusivities, nodes, onsets)
+        return Beat(activation, self.signals(activation[self._surface_nodes]))
 
-    def _signals(self, times: Floats) -> Floats:
-        """A node stands for the surface around it, which the front takes a while to cross."""
+    def activation(
+        self, diffusivities: Diffusivities, nodes: ArrayLike, onsets: ArrayLike
+    ) -> Floats:
+        slowness = [1 / Cell().speed(value) for value in diffusivities]
+        return self._solver.solve((self._lengths @ slowness).take(self._edge_of), nodes, onsets)
+
+    def signals(self, times: Floats) -> Floats:
+        """From the surface's activation. A node stands for a patch, which the front must cross."""
         if times.max() > _LONGEST_BEAT:
             raise InputError(f"The beat takes {times.max():.0f} ms. Give diffusivities in mm²/s.")
         nodes, gaps = self._surface_edges.ravel(), np.diff(times[self._surface_edges]) ** 2

@@ -1,0 +1,86 @@
+"""Narrowing the posterior with the whole waveform, as a few more measurements."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cardiuq.calibration.calibration import Calibration
+from cardiuq.calibration.calibrator import Calibrator
+from cardiuq.calibration.database import run_all
+from cardiuq.calibration.problem import Options, Problem
+from cardiuq.calibration.trainer import calibrator_from
+from cardiuq.conduction.waveform import Waveform, degrees_of_freedom
+from cardiuq.core.arrays import Floats
+from cardiuq.core.outputs import Layout
+from cardiuq.models.conduction import FEATURES, TwelveLead, measure
+from cardiuq.runs.runner import Execution
+
+SHAPE = "shape"
+MODES = 4
+_NEAR, _FAR = 48, 48  # runs from the posterior of the features, and from the whole range
+# What no model reproduces is not independent noise, however rough it looks.
+_MOST_DEGREES_OF_FREEDOM = 12.0
+_LEAST_ERROR = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    """The features, and the residual of the waveform: all of it, or its part along `modes`."""
+
+    model: TwelveLead
+    waveform: Waveform
+    modes: Floats | None = None
+
+    def __call__(self, **values: float) -> dict[str, Any]:
+        simulated = measure(self.model.beat(**values).signals)
+        residual = self.waveform.residual(simulated).ravel()
+        return {
+            **simulated.features,
+            SHAPE: residual if self.modes is None else self.modes @ residual,
+        }
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.model.notes
+
+    parameter_units = TwelveLead.parameter_units
+    output_units = dict.fromkeys([SHAPE], "") | TwelveLead.output_units
+
+
+def shape_calibrator(
+    problem: Problem, first: Calibration, waveform: Waveform, execution: Execution
+) -> Calibrator:
+    """For the features and the `SHAPE`, whose target is zero. It is trained on the eikonal solver.
+
+    The modes are the ways in which the waveform varies among the parameters that the features
+    allow. Their noise is what the best of those runs leaves unexplained, shared among that
+    residual's degrees of freedom, so a model that fits the waveform poorly learns little from it.
+    """
+    model, space = problem.model, problem.space()
+    assert isinstance(model, TwelveLead)
+    near = np.column_stack([first.samples[name].values[:_NEAR] for name in space.names])
+    values = np.vstack([near, space.values(space.design(_FAR, first.info["seed"]))])
+    tolerances = {name: problem.tolerances[name] for name in FEATURES}
+    whole = replace(
+        problem,
+        model=ShapeModel(model.variant(solver="eikonal"), waveform),
+        tolerances=tolerances | {SHAPE: np.array(1.0)},
+        training=None,
+    )
+    features, residuals = np.hsplit(run_all(whole, [*map(space.inputs, values)], execution)[1], [2])
+    nearby = residuals[:_NEAR][~np.isnan(residuals[:_NEAR, 0])]
+    modes = np.linalg.svd(nearby - nearby.mean(axis=0), full_matrices=False)[2][:MODES]
+    best = nearby[np.linalg.norm(nearby, axis=1).argmin()]
+    error = max(float(np.linalg.norm(best)), _LEAST_ERROR)
+    freedom = degrees_of_freedom(best.reshape(len(waveform.measured.leads), -1))
+    noise = error / min(freedom, _MOST_DEGREES_OF_FREEDOM) ** 0.5
+    shaped = replace(
+        whole,
+        model=ShapeModel(model, waveform, modes),
+        tolerances=tolerances | {SHAPE: np.array(max(2 * noise, 1.2 * abs(modes @ best).max()))},
+        noise={**problem.noise, SHAPE: np.array(noise)},
+    )
+    layout = Layout.of({**dict.fromkeys(FEATURES, 0.0), SHAPE: np.zeros(MODES)})
+    outputs = np.hstack([features, residuals @ modes.T])
+    return calibrator_from(shaped, Options(), layout, (values, outputs))

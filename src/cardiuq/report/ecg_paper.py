@@ -1,0 +1,53 @@
+"""Complexes drawn on ECG paper, in the usual three rows of four leads."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from cardiuq.core.arrays import Floats
+from cardiuq.report.figures import Colour, Figure, Series, line
+
+_ROWS, _COLUMNS = 3, 4
+_LARGE_SQUARE, _SMALL_SQUARES = (40.0, 0.5), 5  # ms and mV, at 125 mm/s and 10 mm/mV
+_RULES = (("#fbe4e4", 0.6), ("#f0b0b0", 1.0))
+
+
+def ecg_paper(beats: Mapping[str, tuple[xr.DataArray, Colour]], caption: str) -> Figure:
+    """Each of `beats` is the 12 leads x time, with its colour. All have the same times."""
+    first = next(iter(beats.values()))[0]
+    time, names = first["time"].values, first["lead"].values
+    peak = max(float(abs(beat).max()) for beat, _ in beats.values())
+    in_millivolts = first.attrs["units"] == "mV"
+    volts = (
+        _LARGE_SQUARE[1] * 2 ** max(np.ceil(np.log2(peak / 2.5)), 0) if in_millivolts else peak / 3
+    )
+    square = np.array([_LARGE_SQUARE[0], volts])
+    cell = square * np.ceil([np.ptp(time) / square[0] + 0.5, 1.7 * peak / volts])
+    column, row = np.divmod(np.arange(len(names)), _ROWS)
+    left, level = column * cell[0], (_ROWS - row - 0.4) * cell[1]
+    level = volts * np.round(level / volts)
+    size = cell * [_COLUMNS, _ROWS] + [0, volts]
+    series = [
+        _rules(size, square / n, *style)
+        for n, style in zip((_SMALL_SQUARES, 1), _RULES, strict=True)
+    ]
+    x = left[:, None] + np.append(time - time[0], np.nan)
+    for name, (beat, colour) in beats.items():
+        y = level[:, None] + np.pad(beat.values, ((0, 0), (0, 1)), constant_values=np.nan)
+        series.append(line(x.ravel(), y.ravel(), name, colour, hoverinfo="skip"))
+    labels = {"mode": "text", "text": names.tolist(), "textposition": "top right"}
+    series.append(line(left + 6, level + 0.12 * cell[1], hoverinfo="skip") | labels)
+    bare = {"showgrid": False, "zeroline": False, "tickvals": [], "fixedrange": True}
+    layout = {
+        axis: bare | {"range": [0, end]} for axis, end in zip(("xaxis", "yaxis"), size, strict=True)
+    }
+    scale = f"A large square is {square[0]:g} ms" + f" by {volts:g} mV" * in_millivolts
+    return Figure(series, caption=f"{scale}. {caption}", height=640, layout=layout)
+
+
+def _rules(size: Floats, step: Floats, colour: str, width: float) -> Series:
+    across, up = (np.arange(0, end + 1e-9, gap) for end, gap in zip(size, step, strict=True))
+    x = np.append(np.repeat(across, 3), np.tile([0, size[0], np.nan], len(up)))
+    y = np.append(np.tile([0, size[1], np.nan], len(across)), np.repeat(up, 3))
+    return line(x, y, colour=colour, line={"width": width}, hoverinfo="skip")
