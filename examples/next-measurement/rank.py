@@ -4,13 +4,7 @@ import cardiuq as cq
 
 model = cq.models.haemodynamics
 ranges, tolerances = cq.models.circulation_setup("5p")
-measured = {
-    "edv": 255,
-    "esv": 190,
-    "mean_pressure": 98,
-    "systolic_pressure": 124,
-    "diastolic_pressure": 82,
-}
+measured = {"edv": 255, "esv": 190}
 fit = cq.train(model, ranges | {"heart_rate": 84}, tolerances, budget=256).calibrate(measured)
 
 noise = {
@@ -22,6 +16,6 @@ noise = {
     "systolic_pressure": 5,
 }
 effect = cq.effect_of(model, scale={"aortic_resistance": 0.8}, outputs="stroke_volume", also=noise)
-study = cq.propagate(effect, fit, tolerance=0.02)
+study = cq.propagate(effect, fit, method="quasi-monte-carlo", budget=1000)
 ranking = cq.rank_measurements(study, "stroke_volume_change", noise)
 print(ranking)

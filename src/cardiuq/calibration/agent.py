@@ -40,7 +40,7 @@ def _starts(search: Search, training: Training) -> Iterator[Floats]:
 
 
 def _episode(search: Search, policy: Policy, point: Floats, rng: np.random.Generator) -> None:
-    """Follow the policy until it oscillates: it no longer comes closer, or has nowhere new to go."""
+    """Follow the policy until it oscillates: it comes no closer, or has nowhere new to go."""
     space, centres = search.space, policy.centres[:, search.goal.measured]
     actions = moves(len(space.free))[:, space.free]
     trial = search.attempt(point)

@@ -45,6 +45,11 @@ class Calibration(Result):
         return self.data["measurement"].values[missed].tolist()
 
     @property
+    def doubts(self) -> list[str]:
+        """Why the posterior may be wrong. `propagate` passes these on to its own verdict."""
+        return list(self.info["fit"]["doubts"])
+
+    @property
     def has_posterior(self) -> bool:
         return "samples" in self.groups
 
@@ -78,7 +83,7 @@ class Calibration(Result):
 
     @property
     def combinations(self) -> list[str]:
-        """What the data determine of parameters that they cannot separate, such as "a · b"."""
+        """What the data determine of parameters that they cannot separate, as "a · b"."""
         return list(self.info["fit"]["combinations"])
 
     def summary(self, level: float = 0.9) -> pd.DataFrame:

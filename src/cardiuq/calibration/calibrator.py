@@ -11,7 +11,7 @@ import pandas as pd
 from cardiuq import models
 from cardiuq.calibration.calibration import Calibration
 from cardiuq.calibration.cohort import Cohort
-from cardiuq.calibration.cohort_fitting import fit_cohort
+from cardiuq.calibration.cohort_fitting import fit_cohort, own_store
 from cardiuq.calibration.cohort_table import Columns, read_patients
 from cardiuq.calibration.fitting import fit_patient
 from cardiuq.calibration.goal import positive
@@ -61,7 +61,8 @@ class Calibrator(Result):
         `tolerances`, `noise` and `method` are the training's unless they are given again.
         """
         problem, options, execution = self._prepared(**settings)
-        return fit_patient(problem, Patient.of(targets, known), options, execution)
+        patient = Patient.of(targets, known)
+        return fit_patient(problem, patient, options, own_store(execution, patient))
 
     def calibrate_cohort(
         self,

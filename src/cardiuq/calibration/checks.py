@@ -54,8 +54,10 @@ def enforce(checks: Iterable[str], targets: Mapping[str, Any], called: Mapping[s
         for low, high in combinations(range(len(terms)), 2):
             below = any(strict[low:high])
             if np.any(values[low] >= values[high] if below else values[low] > values[high]):
+                words = (low, "below" if below else "at most", high)
+                if terms[low] not in targets:
+                    words = (high, "above" if below else "at least", low)
                 raise ImpossibleTargetsError(
-                    f"{shown(terms[low])} must be {'below' if below else 'at most'} "
-                    f"{shown(terms[high])}. Check whether they are swapped, mistyped or in "
-                    "different units."
+                    f"{shown(terms[words[0]])} must be {words[1]} {shown(terms[words[2]])}. "
+                    "Check whether they are swapped, mistyped or in different units."
                 )

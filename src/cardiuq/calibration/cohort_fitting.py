@@ -35,20 +35,22 @@ class _Job:
     execution: Execution
 
     def __call__(self, name: str, patient: Patient) -> Outcome:
-        execution = self.execution
-        if execution.store is not None:
-            # Named after the row's content, so that rows can be added, mended and reordered.
-            row = json.dumps([name, to_json(patient.targets), patient.known], sort_keys=True)
-            folder = Path(
-                execution.store, "patients", hashlib.sha256(row.encode()).hexdigest()[:16]
-            )
-            execution = replace(execution, store=folder)
+        execution = own_store(self.execution, patient, name)
         try:
             return fit_patient(self.problem, patient, self.options, execution)
         except WriteError:
             raise
         except InputError as error:
             return f"Patient {name}: {error}"
+
+
+def own_store(execution: Execution, patient: Patient, name: str = "") -> Execution:
+    """With a folder named after the patient's data, so that rows can be added and reordered."""
+    if execution.store is None:
+        return execution
+    row = json.dumps([name, to_json(patient.targets), patient.known], sort_keys=True)
+    digest = hashlib.sha256(row.encode()).hexdigest()[:16]
+    return replace(execution, store=Path(execution.store, "patients", digest))
 
 
 def fit_cohort(problem: Problem, roster: Roster, options: Options, execution: Execution) -> Cohort:

@@ -11,7 +11,7 @@ from cardiuq.core.arrays import Booleans, Floats
 
 # A parameter is determined if the data leave less than this share of the prior's spread.
 DETERMINED = 0.5
-# Along a blind direction, one sd of the prior moves the outputs by less than this many of the noise.
+# Along a blind direction, one sd of the prior moves the outputs by under this many of the noise.
 BLIND = 0.02
 # A parameter takes part in a direction if it makes up this much of it.
 _PART = 0.05

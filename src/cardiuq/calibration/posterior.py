@@ -7,7 +7,7 @@ import numpy as np
 
 from cardiuq.calibration.emulator import Emulator, failure_map, may_fail
 from cardiuq.calibration.goal import Goal
-from cardiuq.calibration.sampler import sample
+from cardiuq.calibration.sampler import multiplied, sample
 from cardiuq.calibration.search import Search, Trial
 from cardiuq.calibration.space import IMPOSSIBLE, Space
 from cardiuq.calibration.training import Training
@@ -53,6 +53,11 @@ class _Density:
         return self.emulator.predict(self._origin[None])
 
     @cached_property
+    def _believed_failures(self) -> Emulator | None:
+        """A map that rules out the anchor, which did run, is wrong where it matters."""
+        return None if may_fail(self.failures, self._origin[None])[0] else self.failures
+
+    @cached_property
     def _error_modes(self) -> tuple[Floats, Floats]:
         """The emulator's errors go together across outputs: their sds and directions."""
         scattered = self.emulator.disturbed(self._origin, self.doubt)
@@ -77,8 +82,7 @@ class _Density:
         if self.doubt:
             sizes, directions = self._error_modes
             misfits -= misfits @ directions.T * (1 - (1 + sizes**2) ** -0.5) @ directions
-        penalty = IMPOSSIBLE * may_fail(self.failures, self.space.whole(points))
-        penalty *= 1 - may_fail(self.failures, self._origin[None])
+        penalty = IMPOSSIBLE * may_fail(self._believed_failures, self.space.whole(points))
         return self.space.log_prior(points) - (misfits**2).sum(axis=1) / 2 + penalty
 
     def doubts(self, points: Floats) -> Floats:
@@ -117,8 +121,12 @@ def infer(
         if density.error <= (FINE if refine else COARSE) or stuck or not search.left:
             break
         search.evaluate(density.worst_known(scouts, max(size, 2, len(search.trials) // 4)))
-    points = sample(density, (max(count, SCOUTS), size), rng)[:count]
-    return Posterior(points, density.slopes(), density.error, training is None)
+    drawn = max(count, SCOUTS)
+    if density.error <= FINE and drawn <= 4 * SCOUTS:
+        points = multiplied(density, scouts, drawn, rng)
+    else:
+        points = sample(density, (drawn, size), rng)
+    return Posterior(points[:count], density.slopes(), density.error, training is None)
 
 
 def _survey(search: Search) -> bool:

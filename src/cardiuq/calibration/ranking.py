@@ -16,7 +16,7 @@ from cardiuq.core.result import Result
 from cardiuq.core.verdict import Verdict
 from cardiuq.propagation.study import Study
 
-PATIENTS, READINGS = 1000, 4
+FEWEST_PATIENTS, PATIENTS, READINGS = 100, 1000, 4
 # A measurement that leaves more than this share of the sd is not worth taking.
 USELESS = 0.95
 
@@ -56,8 +56,7 @@ def rank_measurements(
     """
     require_whole("seed", seed, 0, 2**63)
     noise, rng = _checked(study, prediction, candidates), np.random.default_rng(seed)
-    values = _possible_patients(study, rng)
-    outputs = study.extrapolate(**dict(zip(study.parameters.names, values.T, strict=True)))
+    outputs = _possible_patients(study, rng)
     predicted = outputs[prediction].values
     if not predicted.std() > 1e-12 * np.abs(predicted).max():
         raise InputError(f"{prediction!r} does not vary, so no measurement can narrow it.")
@@ -99,12 +98,26 @@ def _checked(study: Study, prediction: str, candidates: Mapping[str, float]) -> 
     return {name: float(sd) for name, sd in noise.items()}
 
 
-def _possible_patients(study: Study, rng: np.random.Generator) -> Floats:
-    """No sample is taken twice, since a twin would give its prediction away."""
+def _possible_patients(study: Study, rng: np.random.Generator) -> xr.Dataset:
+    """Their outputs. None is taken twice, since a twin would give its prediction away."""
     parameters = study.parameters
-    if parameters.samples is None:
-        return parameters.from_unit(rng.random((PATIENTS, len(parameters.names))))
-    return rng.permutation(np.unique(parameters.samples, axis=0))[:PATIENTS]
+    if study.has("emulator"):
+        values = parameters.samples
+        if values is None:
+            values = parameters.from_unit(rng.random((PATIENTS, len(parameters.names))))
+        values = rng.permutation(np.unique(values, axis=0))[:PATIENTS]
+        outputs = study.extrapolate(**dict(zip(parameters.names, values.T, strict=True)))
+        outputs = outputs.rename(point="run")
+    else:
+        drawn = np.flatnonzero(study.groups["runs"]["independent"])
+        distinct = drawn[np.unique(study.inputs.to_numpy()[drawn], axis=0, return_index=True)[1]]
+        outputs = study.outputs.isel(run=rng.permutation(distinct)[:PATIENTS])
+    if outputs.sizes["run"] < FEWEST_PATIENTS:
+        raise InputError(
+            f"A ranking needs {FEWEST_PATIENTS} distinct draws of the parameters, and the study "
+            f"has {outputs.sizes['run']}. Give it more samples or a larger budget."
+        )
+    return outputs
 
 
 def _remaining(scores: Floats, exact: Floats, rng: np.random.Generator) -> tuple[float, float]:

@@ -1,43 +1,70 @@
 """Sequential Monte Carlo on the unit cube, which follows ridges and keeps separate modes."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from cardiuq.core.arrays import Floats
 
 MOST_STAGES = 400
-# A stage ends once its particles have made this many moves each, on average, or after so many tries.
+# A stage ends once its particles have made this many moves each, or after so many tries.
 _MOVES, _MOST_TRIES = 2.0, 15
 
+LogDensity = Callable[[Floats], Floats]
 
-def sample(
-    log_density: Callable[[Floats], Floats], shape: tuple[int, int], rng: np.random.Generator
-) -> Floats:
+
+def sample(log_density: LogDensity, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
     """Draws in rows. The density is raised to a power that grows in stages from 0 to 1."""
-    count = shape[0]
-    points = rng.random(shape)
-    densities, power, reach = log_density(points), 0.0, 1.0
+    count, points = shape[0], rng.random(shape)
+    swarm, power = _Swarm(log_density, points, log_density(points), rng), 0.0
     for _ in range(MOST_STAGES):
-        rise = _rise(densities - densities.max(), 1 - power)
+        densities = swarm.densities - swarm.densities.max()
+        rise = _rise(densities, 1 - power)
         power += rise
-        weights = np.cumsum(np.exp(rise * (densities - densities.max())))
+        weights = np.cumsum(np.exp(rise * densities))
         kept = np.searchsorted(weights, (np.arange(count) + rng.random()) / count * weights[-1])
-        points, densities, moved = points[kept], densities[kept], 0.0
+        swarm.points, swarm.densities = swarm.points[kept], swarm.densities[kept]
         last = power >= 1 - 1e-12
-        for _ in range(_MOST_TRIES * (1 + last)):
-            proposed = _proposals(points, reach, rng)
-            found = log_density(proposed.clip(0, 1))
-            inside = (np.abs(proposed - 0.5) <= 0.5).all(axis=1)
-            taken = inside & (power * (found - densities) > -rng.exponential(size=count))
-            points[taken], densities[taken] = proposed[taken], found[taken]
-            reach = min(reach * np.exp(2 * (taken.mean() - 0.3)), 2.0)
-            moved += taken.mean()
-            if moved > _MOVES * (1 + last):
-                break
+        swarm.move(power, effort=1 + last)
         if last:
             break
-    return rng.permutation(points)
+    return rng.permutation(swarm.points)
+
+
+def multiplied(
+    log_density: LogDensity, draws: Floats, count: int, rng: np.random.Generator
+) -> Floats:
+    """`count` draws, from fewer of nearly the same density, which saves all but the last stage."""
+    copies = np.arange(count) % len(draws)
+    swarm = _Swarm(log_density, draws[copies], log_density(draws)[copies], rng)
+    swarm.move(1.0, effort=3)
+    return rng.permutation(swarm.points)
+
+
+@dataclass
+class _Swarm:
+    log_density: LogDensity
+    points: Floats
+    densities: Floats
+    rng: np.random.Generator
+    reach: float = 1.0
+
+    def move(self, power: float, effort: int) -> None:
+        """Metropolis steps, whose length adapts so that about 30% are taken."""
+        moved = 0.0
+        for _ in range(_MOST_TRIES * effort):
+            proposed = _proposals(self.points, self.reach, self.rng)
+            inside = (np.abs(proposed - 0.5) <= 0.5).all(axis=1)
+            found = np.full(len(proposed), -np.inf)
+            if inside.any():
+                found[inside] = self.log_density(proposed[inside])
+            taken = power * (found - self.densities) > -self.rng.exponential(size=len(found))
+            self.points[taken], self.densities[taken] = proposed[taken], found[taken]
+            self.reach = min(self.reach * np.exp(2 * (taken.mean() - 0.3)), 2.0)
+            moved += taken.mean()
+            if moved > _MOVES * effort:
+                return
 
 
 def _rise(densities: Floats, most: float) -> float:

@@ -15,7 +15,7 @@ Misfits = Callable[[Floats], Floats]
 
 # The expected size of the second and third order against the first, across the unit cube.
 CURVATURE, REMAINDER = 1.0, 1.0
-# A point is expected to fit if its misfits are below this, which leaves room for the stand-in's error.
+# A point is expected to fit if its misfits are below this: the stand-in errs too.
 SAFE = 0.9
 
 

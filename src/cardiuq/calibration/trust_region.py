@@ -14,7 +14,7 @@ from cardiuq.calibration.training import Training
 from cardiuq.core.arrays import Floats
 
 FIRST_RADIUS = 0.5
-# A descent ends only where the surrogate, checked within this radius, promises less than this share.
+# A descent ends where the surrogate, checked within this radius, promises less than this share.
 LAST_RADIUS, LEAST_GAIN = 0.03, 3e-3
 SMALLEST_RADIUS = 1e-11
 # Slopes that are more doubtful than this were never measured.
@@ -106,7 +106,7 @@ class _Descent:
         return self.centre.merit
 
     def _doubt_allowed(self) -> float:
-        """Runs are spent on slopes only when steps keep missing, or when nothing else gives them."""
+        """Runs are spent on slopes only if steps keep missing, or if nothing else gives them."""
         if self.misses > 1:
             return float(np.clip(4 * self.radius, 1e-5, UNMEASURED))
         return np.inf if self.guess else UNMEASURED

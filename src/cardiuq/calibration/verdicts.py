@@ -146,8 +146,10 @@ def on_identifiability(space: Space, found: Identifiability | None) -> Findings:
         known = f" The data determine {combinations}." if combinations else ""
         yield True, f"{listing(found.blind)} are not separately identifiable.{known} {advice}"
     elif found.tangled:
-        finding = f"{listing(found.tangled)} are not separately identifiable at this noise."
-        yield False, f"{finding} The data determine {combinations} far better. {advice}"
+        some_are_known = set(found.tangled) & set(found.identified)
+        finding = "trade off" if some_are_known else "are not separately identifiable at this noise"
+        better = f"the data determine {combinations} far better"
+        yield False, f"{listing(found.tangled)} {finding}: {better}. {advice}"
     if found.split:
         yield (
             True,

@@ -9,6 +9,7 @@ import pandas as pd
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.core.outputs import Model
 from cardiuq.core.parameters import Groups, Parameters
+from cardiuq.core.result import Result
 from cardiuq.propagation import adaptive, fixed_order
 from cardiuq.propagation.assembly import assemble
 from cardiuq.propagation.campaign import Campaign
@@ -78,6 +79,9 @@ def propagate(
         else:
             outcome = run_monte_carlo(campaign, settings)
         outcome.notes.extend(getattr(model, "notes", ()))
+        if isinstance(parameters, Result):
+            doubts = getattr(parameters, "doubts", ())
+            outcome.problems.extend(f"The posterior is in doubt. {doubt}" for doubt in doubts)
         study = assemble(inputs, campaign.record(), outcome, settings)
     return study.annotated(getattr(model, "attachments", None), budget=most)
 

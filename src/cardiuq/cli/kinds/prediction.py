@@ -1,7 +1,6 @@
 """kind = "prediction": what an intervention would do to a calibrated patient."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -11,7 +10,6 @@ from cardiuq.cli.kinds import calibration
 from cardiuq.cli.study_file import KeyFault, Section
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.core.outputs import Model
-from cardiuq.core.verdict import Verdict
 
 if TYPE_CHECKING:
     from cardiuq.core.result import Result
@@ -25,6 +23,8 @@ class PredictionSection(Section):
     """Factors on inputs, such as aortic_resistance = 0.8."""
     shift: dict[str, float] | None = None
     """Amounts that are added to inputs."""
+    method: Literal["chaos", "monte-carlo", "quasi-monte-carlo"] = "chaos"
+    """The default takes the fewest runs. Sampling is sooner done if a run takes milliseconds."""
     budget: PositiveInt | None = None
     """The most points of the posterior to try. Each takes two runs."""
     tolerance: float = Field(0.02, ge=0, lt=1)
@@ -74,17 +74,13 @@ class File(calibration.File):
         from cardiuq.propagation.verbs import propagate
 
         model, seed = self._checked()[0], self.method.seed
-        effect, limits = (
-            self._effect(model),
-            self.prediction.model_dump(include={"budget", "tolerance"}),
-        )
+        effect = self._effect(model)
+        limits = self.prediction.model_dump(include={"method", "budget", "tolerance"})
         with self.execution.opened(self.path) as execution:
             fit = self.calibrate(model, execution)
             self._deliver_step(fit, "fit")
-            study = propagate(effect, fit, seed=seed, **limits, **execution)
-        if not fit.verdict.trusted:
-            doubt = f"The calibration behind it is not trusted. {fit.verdict.reasons[0]}"
-            study = replace(study, verdict=Verdict(False, (doubt, *study.verdict.reasons)))
+            store = execution["store"] and execution["store"] / "prediction"
+            study = propagate(effect, fit, seed=seed, **limits, **execution | {"store": store})
         if self.ranking is None:
             return study
         self._deliver_step(study, "prediction")
