@@ -1,33 +1,39 @@
-"""Runs that cardiuq needs with its defaults, beside the peers' counts.
+"""Runs that cardiuq needs with its defaults, beside the peers' counts, and how honest it is.
 
 python own_runs.py PEERS.json [PROBLEM...]
 """
 
 import json
 import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from problems import PROBLEMS
-from search import ACCURACIES, SIZES, runs_needed
+from search import ACCURACIES, SEEDS, SIZES, runs_needed
+from trajectories import trajectory
 
-import cardiuq as cq
-
-
-def study_of(problem, seed, **settings):
-    rng = np.random.default_rng(seed)
-    parameters = {f"x{i}": stated for i, stated in enumerate(problem.distributions)}
-
-    def model(**values):
-        return problem(np.array([list(values.values())]), rng)[0]
-
-    return cq.propagate(model, parameters, seed=seed, **settings)
+TOLERANCES = (0.1, 0.03, 0.01, 0.003, 0.001)
+# The reference indices come from sampling, and are this good.
+REFERENCE_ERROR = 2e-5
 
 
-def index_error(problem, truth, size, seed):
-    found = study_of(problem, seed, budget=size).total_order.values
-    return np.nan_to_num(np.abs(found - truth), nan=1).max()
+class Steps:
+    """One seed's study, which grows only as far as it is asked about."""
+
+    def __init__(self, problem, truth, seed):
+        self.seen, self._later = [], trajectory(problem, truth, seed)
+
+    def within(self, budget):
+        """The whole batches that the budget allows."""
+        while not self.seen or self.seen[-1]["runs"] < budget:
+            self.seen.append(next(self._later))
+        return [step for step in self.seen if step["runs"] <= budget]
+
+
+def index_error(studies, size, seed):
+    steps = studies[seed].within(size)
+    return steps[-1]["index_error"] if steps else 1.0
 
 
 def ratios(own, peers):
@@ -40,13 +46,38 @@ def ratios(own, peers):
     return np.divide(own, [np.minimum(lars, omp), uncertainsci])
 
 
+def coverage(studies):
+    """Of the total indices, after each batch from the first that a verdict could trust."""
+    steps = [step for study in studies for step in study.seen if step["tested"]]
+    return np.mean([np.mean(s["missed"] <= s["half_width"] + REFERENCE_ERROR) for s in steps])
+
+
+def verdicts(studies):
+    """For each seed and tolerance: whether the study is trusted where it would have stopped, and
+    its true error over the tolerance."""
+    for study in studies:
+        for tolerance in TOLERANCES:
+            met = [s for s in study.seen if s["tested"] and s["stated_error"] <= tolerance]
+            yield bool(met), (met or study.seen[-1:])[0]["error"] / tolerance
+
+
 if __name__ == "__main__":
-    table, each = json.loads(Path(sys.argv[1]).read_text()), []
+    table = json.loads(Path(sys.argv[1]).read_text())
+    each, held, judged = [], [], []
     for name in sys.argv[2:] or table:
-        problem = PROBLEMS[name]
-        own = runs_needed(cache(partial(index_error, problem, problem.total_indices())))
+        truth = PROBLEMS[name].total_indices()
+        studies = [Steps(PROBLEMS[name], truth, seed) for seed in range(SEEDS)]
+        own = runs_needed(partial(index_error, studies))
+        for study in studies:
+            study.within(100)
         each.append(ratios(own, table[name]))
-        print(f"{name:17} cardiuq {own}", table[name], flush=True)
+        held.append(coverage(studies))
+        judged += verdicts(studies)
+        print(f"{name:17} cardiuq {own}, intervals hold {held[-1]:.1%}", table[name], flush=True)
     means = np.exp(np.log(each).mean(axis=0)).round(3)
     for peer, mean in zip(("OpenTURNS", "UncertainSCI"), means, strict=True):
         print(f"Geometric mean of runs over {peer}'s, at {ACCURACIES}: {mean}")
+    trusted, error = map(np.array, zip(*judged, strict=True))
+    print(f"95% intervals hold the true total index {np.mean(held):.1%} of the time")
+    print(f"{np.mean(error[trusted] > 2):.1%} of {trusted.sum()} trusted studies miss twofold")
+    print(f"{trusted[error < 0.5].mean():.1%} of those within half their tolerance are trusted")
