@@ -15,8 +15,8 @@ from openturns.experimental import SparseExpansion
 from problems import PROBLEMS
 from scipy import stats
 from search import runs_needed
-from UncertainSCI.distributions import BetaDistribution, NormalDistribution, TensorialDistribution
 from UncertainSCI import pce
+from UncertainSCI.distributions import BetaDistribution, NormalDistribution, TensorialDistribution
 
 MOST_TERMS = 11_000
 MOST_UNCERTAINSCI_RUNS = 1100

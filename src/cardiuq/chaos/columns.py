@@ -97,4 +97,4 @@ class Sketch:
     def __call__(self, row: Floats) -> Floats:
         if len(row) <= self.WIDTH:
             return row
-        return np.bincount(self._bins, self._signs * row, self.WIDTH)
+        return np.bincount(self._bins, self._signs * row, self.WIDTH).astype(float)

@@ -25,7 +25,7 @@ def _choose(basis: Basis, candidates: Floats, count: int, existing: Floats | Non
     held = np.empty((0, len(basis))) if existing is None else _unit_rows(basis(existing))
     unspanned = linalg.null_space(np.linalg.qr(held, mode="r"), 1e-10) if len(held) else None
     remainder = rows if unspanned is None else rows @ unspanned
-    chosen = np.empty(0, dtype=np.int64)
+    chosen: Integers = np.empty(0, dtype=np.int64)
     if remainder.shape[1]:
         pivots = linalg.qr(remainder.T, mode="r", pivoting=True, check_finite=False)[1]
         chosen = pivots[: min(count, remainder.shape[1])]

@@ -33,7 +33,7 @@ class Learner:
         self.hypotheses, self._revived_at = self.starts, 0
         self.pool = joint_points(parameters, 512, np.random.default_rng(0))
         self.owners, self.independent = owners, parameters.independent
-        self.outputs = np.empty((0, len(owners)))
+        self.outputs: Floats = np.empty((0, len(owners)))
         self.components: Floats | None = None
         # For each run, its squared error when it was predicted beforehand, over the expected one.
         self.surprises: list[float] = []
@@ -50,7 +50,7 @@ class Learner:
         It has a floor, since a prior that was learned from the runs flatters them.
         """
         recent = self.surprises[-max(8, len(self.outputs) // 5) :]
-        return float(np.sqrt(max(2, np.mean(np.minimum(recent, 50))))) if recent else 2.0
+        return float(np.sqrt(np.clip(recent, 0, 50).mean().clip(2))) if recent else 2.0
 
     def observe(self, points: Floats, outputs: Floats) -> None:
         """Learn from all runs so far, of which those beyond the last call's are new."""
@@ -113,7 +113,7 @@ class Learner:
         return float(self.best.posterior.variance_at(self.best.basis(self.pool)).mean())
 
     def _totals(self, by_column: Floats) -> Floats:
-        return np.bincount(self.owners, by_column)
+        return np.bincount(self.owners, by_column).astype(float)
 
     def _column_weights(self, outputs: Floats) -> Floats:
         """Scales each output to unit variance, and a constant one to nothing."""
@@ -150,7 +150,7 @@ class Learner:
         squared_scale = column_energy(posterior.whitener @ centred, modes) / len(scores)
         errors = posterior.error_draws(ERROR_DRAWS, np.random.default_rng(0))
         scale, unexplained = self.overconfidence * np.sqrt(squared_scale), posterior.nugget
-        fitted = posterior.matrix @ coefficients
+        fitted: Floats = posterior.matrix @ coefficients
         if best.warp:
             unexplained *= float(
                 np.mean(best.warp.stretch(best.basis(self.pool) @ coefficients) ** 2)

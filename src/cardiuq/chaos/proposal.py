@@ -33,7 +33,8 @@ class Planner:
     def __init__(self, hypothesis: Hypothesis, components: Floats | None, request: Request) -> None:
         self.basis, self.variances = hypothesis.basis, hypothesis.variances**_TEMPER
         self.roots, self.noise = np.sqrt(self.variances), 1e-6
-        self.seen, remaining = np.empty((0, len(self.basis))), self.variances
+        self.seen: Floats = np.empty((0, len(self.basis)))
+        remaining = self.variances
         if len(hypothesis.points):
             points = [hypothesis.points] + ([] if request.spent is None else [request.spent])
             noise = hypothesis.posterior.nugget

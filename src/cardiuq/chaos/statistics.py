@@ -52,7 +52,7 @@ def matrix_forms(matrices: Floats, centre: Floats, rank: int) -> Forms:
     values, vectors = np.linalg.eigh(matrices[:, :rank, :rank])
     weights = np.repeat(np.eye(len(matrices)), rank, axis=1) * values.ravel()
     pure = np.einsum("kss->ks", matrices[:, rank:, rank:])
-    return Forms(np.vstack(vectors.mT), weights, matrices[:, rank:, :rank], pure, centre)
+    return Forms(vectors.mT.reshape(-1, rank), weights, matrices[:, rank:, :rank], pure, centre)
 
 
 def involved(terms: Integers, factor_of: Integers) -> Booleans:

@@ -59,7 +59,7 @@ def _matrix(names: tuple[str, ...], stated: Any) -> Floats:
 
 def sample_columns(samples: xr.Dataset | pd.DataFrame) -> dict[str, Floats]:
     """One vector for each parameter. Chains are joined end to end."""
-    columns = {}
+    columns: dict[Any, Floats] = {}
     for name in samples:
         column = samples[name]
         if isinstance(samples, xr.Dataset):

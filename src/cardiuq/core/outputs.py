@@ -146,7 +146,7 @@ def _numbers(name: str, value: object) -> Floats:
             "or DataArray of real numbers, or a dict of those."
         )
     if isinstance(value, np.ma.MaskedArray):
-        return value.astype(float).filled(np.nan)
+        return np.ma.filled(value.astype(float), np.nan)
     return array
 
 

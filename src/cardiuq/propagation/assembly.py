@@ -17,7 +17,8 @@ from cardiuq.propagation.study import Study
 
 
 def assemble(parameters: Parameters, record: Record, outcome: Outcome, settings: Settings) -> Study:
-    layout, variables = record.layout, {}
+    layout = record.layout
+    variables: dict[str, xr.DataArray] = {}
     for name, flat in outcome.statistics.items():
         variables |= study_file.to_variables(
             name, study_file.labelled(name, flat, layout, parameters)

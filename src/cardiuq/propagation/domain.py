@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError, listing, unknown_name
+from cardiuq.core.marginal import Marginal
 from cardiuq.core.parameters import Parameters
 
 # An endless distribution is taken to end at this normal score, or else at its furthest run.
@@ -32,6 +33,13 @@ def as_points(
     except (TypeError, ValueError) as error:
         raise InputError(f"Give numbers, or arrays of one shape: {error}") from None
     return np.column_stack([column.ravel() for column in columns]), columns[0].shape
+
+
+def sweep(marginal: Marginal, count: int) -> Floats:
+    """Values across a parameter's range, or across most of an endless or discrete one."""
+    if np.isfinite(marginal.support).all() and not marginal.discrete:
+        return np.linspace(*marginal.support, count)
+    return np.unique(marginal.near_score(np.linspace(-2.6, 2.6, count)))
 
 
 def outside_range(parameters: Parameters, runs: Floats, points: Floats) -> list[str]:

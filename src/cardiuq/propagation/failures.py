@@ -18,7 +18,7 @@ class Region:
     high: Floats
 
     def holds(self, points: Floats) -> Booleans:
-        return ((points > self.low) & (points < self.high)).all(axis=1)
+        return np.all((points > self.low) & (points < self.high), axis=1)
 
     def describe(self, names: tuple[str, ...]) -> str:
         sides = [

@@ -70,11 +70,11 @@ def fit_fixed_order(
     runs = len(record.rows)
     try:
         require_runs(basis, runs, settings)
-    except InputError as error:
+    except InputError as refusal:
         failure = next((message for message in record.errors if message), None)
         if failure is None:
             raise
-        raise InputError(f"{error} {(~record.ok).sum()} more runs failed: {failure}") from None
+        raise InputError(f"{refusal} {(~record.ok).sum()} more runs failed: {failure}") from None
     fit, left_out = LeastSquares(basis, record.good_points, parameters.independent).fit(record.rows)
     emulator = Emulator(parameters, [Part(fit, np.arange(record.layout.size))])
     statistics = emulator.headline()

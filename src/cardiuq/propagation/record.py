@@ -34,7 +34,7 @@ def tolerance_ranges(layout: Layout) -> list[slice]:
     A series or field is judged as a whole. A few numbers in one array may be unlike quantities,
     so each is judged alone.
     """
-    ranges = []
+    ranges: list[slice] = []
     for columns in layout.slices.values():
         entries = range(columns.start, columns.stop)
         ranges += [slice(i, i + 1) for i in entries] if len(entries) <= 8 else [columns]

@@ -52,4 +52,4 @@ class Settings:
 def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
         raise InputError(f"The {name} is {value!r}. Give a whole number, {least} or more.")
-    return round(value)
+    return round(float(value))

@@ -20,7 +20,7 @@ from cardiuq.core.parameters import Parameters
 from cardiuq.core.result import Result
 from cardiuq.core.verdict import Verdict
 from cardiuq.propagation import emulator_file, study_file
-from cardiuq.propagation.domain import as_points, outside_range
+from cardiuq.propagation.domain import as_points, outside_range, sweep
 from cardiuq.propagation.emulator import Emulator
 from cardiuq.propagation.sensitivity import Pooled, Sensitivity, UnavailableError, tail_of
 
@@ -62,13 +62,12 @@ class Study(Result, Sensitivity):
             return True
         if self._fitted is None or name == "ranges":
             return False
-        if name == "left_out" or name.startswith("margin"):
-            return self.degrees_of_freedom > 0 and self.has(
-                name.removeprefix("margin_of_").replace("left_out", "emulator")
-            )
-        return name == "emulator" or (
-            self.parameters.independent and name in ("shapley", "interactions")
-        )
+        tested = self.degrees_of_freedom > 0
+        if name.startswith("margin_of_"):
+            return tested and self.has(name.removeprefix("margin_of_"))
+        if name in ("shapley", "interactions"):
+            return self.parameters.independent
+        return name == "emulator" or (name == "left_out" and tested)
 
     def statistic(self, name: str) -> Any:
         if study_file.is_stored(name, self.data, self.info):
@@ -164,16 +163,7 @@ class Study(Result, Sensitivity):
         if name not in self.parameters.names:
             raise unknown_name("parameter", name, self.parameters.names)
         which = self.parameters.names.index(name)
-        marginal = self.parameters.marginals[which]
-        ends = np.where(
-            np.isfinite(marginal.support), marginal.support, marginal.ppf([0.005, 0.995])
-        )
-        values = np.linspace(*ends, points)
-        if (
-            marginal.discrete
-            or self._emulator.parts[0].fit.expansion.basis.variables[which].scale == "score"
-        ):
-            values = np.unique(marginal.ppf(np.linspace(0.005, 0.995, points)))
+        values = sweep(self.parameters.marginals[which], points)
         dim = (
             f"{name}_value"
             if name in {*self.data.coords, *self.data.dims, *self._layout.slices}

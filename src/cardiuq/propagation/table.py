@@ -61,7 +61,7 @@ def read_points(inputs: Any, parameters: Parameters) -> tuple[Floats, np.ndarray
     missing = [name for name in parameters.names if name not in inputs]
     if missing:
         raise InputError(
-            f"The inputs have no column {listing(map(repr, missing))}. They have: {listing(inputs)}."
+            f"The inputs have no column {listing(map(repr, missing))}, only {listing(inputs)}."
         )
     ids = _ids(inputs, parameters)
     columns = {name: _numbers(f"input {name!r}", inputs[name]) for name in parameters.names}
@@ -154,7 +154,7 @@ def _runs_first(what: str, column: Any) -> Any:
 
 def _numbers(what: str, column: Any) -> Floats:
     if isinstance(column, np.ma.MaskedArray):
-        return column.astype(float).filled(np.nan)
+        return np.ma.filled(column.astype(float), np.nan)
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         return column  # perhaps mapped from disk, and too large to convert
     try:
