@@ -34,7 +34,7 @@ class Curvature:
         slopes /= 2 * np.where(surface.areas > 0, surface.areas, 1)[:, None, None]
         self._gradients = [mean_at_nodes @ by_corner(slopes[..., axis]) for axis in range(3)]
         levers = smooth * (corners.mean(axis=1, keepdims=True) - corners) / 8
-        self.excess = sum(
+        self.excess: sparse.csr_array = sum(
             mean_at_nodes @ by_corner(levers[..., axis]) @ gradient
             for axis, gradient in enumerate(self._gradients)
         )

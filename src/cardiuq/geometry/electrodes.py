@@ -40,7 +40,7 @@ class Electrodes:
         Unnamed electrodes are numbered from 0 in the order given. By default every node that
         belongs to a triangle is an electrode, named by its number. `bad` lists names.
         """
-        places = list(spec.values()) if isinstance(spec, Mapping) else spec
+        places: Any = list(spec.values()) if isinstance(spec, Mapping) else spec
         weights, distances = _locate(surface, surface.used if places is None else places)
         if isinstance(spec, Mapping):
             names = np.array(list(spec))

@@ -92,7 +92,7 @@ class _Mending:
         self.given = self.mesh = given
         self.subject = subject
         self.repairs: list[str] = []
-        self.twin = np.arange(len(given.points))
+        self.twin: Integers = np.arange(len(given.points))
         self.flipped = np.zeros(0, bool)  # one for each of the user's triangles that is kept
 
     def merge_nodes(self) -> None:

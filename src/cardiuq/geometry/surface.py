@@ -148,7 +148,8 @@ class Surface:
     @cached_property
     def node_areas(self) -> Floats:
         """A third of the area of the triangles around each node."""
-        return np.bincount(self.triangles.ravel(), np.repeat(self.areas / 3, 3), len(self.points))
+        thirds = np.repeat(self.areas / 3, 3)
+        return np.asarray(np.bincount(self.triangles.ravel(), thirds, len(self.points)), float)
 
     @cached_property
     def edges(self) -> Integers:

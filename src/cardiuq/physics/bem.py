@@ -41,16 +41,15 @@ class BoundaryModel:
             )
         self.source, self.torso = source, torso
         surfaces = {BULK: torso.surface} | {k: organ.surface for k, organ in torso.organs.items()}
+        hearts = [] if isinstance(source, Dipoles) else [surface_of(source)]
+        check_memory([*surfaces.values(), *hearts])
         self.repairs = [repair(surface, role) for role, surface in surfaces.items()]
         self._shielded: list[Interface] = []
-        nodes = sum(len(each.surface.points) for each in self.repairs)
         if isinstance(source, Dipoles):
-            check_memory(nodes)
             parts = interfaces(torso)
             _check_dipoles(source, parts)
         else:
             heart = surface_of(source)
-            check_memory(nodes + len(heart.points))
             self._placement = place(heart, torso, layer=isinstance(source, DoubleLayer))
             self.repairs.append(repair(heart, "heart"))
             self.frame = frame or HeartFrame.of(heart)

@@ -21,7 +21,7 @@ from cardiuq.geometry.curvature import Curvature
 from cardiuq.geometry.integrals import solid_angles
 from cardiuq.geometry.nesting import Interface
 from cardiuq.geometry.shapes import join
-from cardiuq.geometry.surface import GeometryError, directed_edges, edge_keys
+from cardiuq.geometry.surface import GeometryError, Surface, directed_edges, edge_keys
 from cardiuq.physics.equations import Equations
 
 
@@ -31,8 +31,9 @@ def relative_solid_angles(angles: Floats) -> Floats:
     return angles
 
 
-def check_memory(nodes: int) -> None:
+def check_memory(surfaces: Sequence[Surface]) -> None:
     """Refuse at once a problem whose dense matrices cannot fit."""
+    nodes = sum(len(each.triangles) // 2 + 2 for each in surfaces)  # Euler: duplicates don't count
     needed, total = 4 * 8 * nodes**2, psutil.virtual_memory().total
     if needed > total:
         raise GeometryError(

@@ -30,7 +30,8 @@ class Leads:
         names = electrodes.names[electrodes.good]
         good = sparse.eye_array(len(electrodes), format="csr")[np.flatnonzero(electrodes.good)]
         kind, labels = str(reference).lower(), [str(name) for name in electrodes.names]
-        combinations, weights = good, np.zeros(len(names))
+        combinations = good
+        weights: Floats = np.zeros(len(names))
         if kind == "12-lead":
             names, matrix = np.array(STANDARD_LEADS), twelve_lead_matrix(labels)
             if (lost := matrix.any(axis=0) & ~electrodes.good).any():
