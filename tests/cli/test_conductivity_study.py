@@ -9,6 +9,7 @@ from cardiuq.geometry.volume import Volume
 from cardiuq.geometry.volume_phantom import layered_spheres
 from cardiuq.geometry.volume_torso import VolumeTorso
 from cardiuq.models.simple_beat import simple_beat
+from cardiuq.physics import reduced
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "utah-conductivity" / "study.toml"
 SPHERES = """
@@ -25,7 +26,7 @@ bad_leads = ["side"]
 reference = "bottom"
 
 [model.beat]
-origin = [0, 0, 50]
+origin = [0, 0, 5]
 duration = 60
 
 [parameters]
@@ -87,6 +88,15 @@ def test_a_volume_section_builds_what_python_builds(spheres, tmp_path):
     assert found.sel(lead="top").values == pytest.approx((top - bottom)[:60], abs=1e-4)
 
 
+def test_a_second_run_finds_the_first_in_its_store(cardiuq, spheres, tmp_path, monkeypatch):
+    (tmp_path / "study.toml").write_text(SPHERES)
+    assert cardiuq("run", "study.toml").code == 0
+    first = cq.load("study.nc")
+    monkeypatch.setattr(reduced, "solver_for", None)  # any solve would now fail
+    assert cardiuq("run", "study.toml").code == 0
+    assert cq.load("study.nc").std.equals(first.std)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -94,6 +104,7 @@ def test_a_volume_section_builds_what_python_builds(spheres, tmp_path):
         ("heart = 2", 'heart = "hart"', "Unknown tissue 'hart'"),
         ("[parameters]", "[torso]\nphantom = true\n[parameters]", "has both"),
         ('"conductivity"', '"conductivity"\nsource = "double-layer"', "transmembrane"),
+        ("heart = 2", "heart = 2\nsize = 5", "Only the phantom"),
         ("0 = 0.2, ", "", "'0'"),
         ("0 = 0.2", "0 = -0.2", "positive"),
         ("heart = 2", 'heart = 2\ntriangles = "spheres.npz"', "line 9"),

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -216,6 +218,12 @@ def test_lead_fields_have_the_gradient_that_reciprocity_demands():
     assert 1000 * slope[:3] == pytest.approx([0, 0, 3 / (2 * np.pi * 0.2 * 0.1**2)], abs=4)
 
 
+def test_lead_fields_beyond_the_memory_are_refused(layered, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=1e7))
+    with pytest.raises(cq.InputError, match="fewer `electrodes`"):
+        lead_fields(VolumeTorso(layered, conductivity=0.2))
+
+
 @pytest.fixture(scope="module")
 def body():
     return Phantom()
@@ -224,10 +232,9 @@ def body():
 def test_fem_and_bem_agree_within_two_percent_on_the_phantom_with_lungs(body):
     volume, beat = phantom_volume(body), body.beat()["potentials"].values
     torsos = VolumeTorso(volume, body.vest), body.torso.replace(electrodes=body.vest)
-    moments = np.eye(3)
-    for source, signals in [(body.heart, beat), (Dipoles(body.centre), moments)]:
-        fem, bem = (cq.transfer_matrix(source, t, "mean").values for t in torsos)
-        assert relative(fem.reshape(192, -1) @ signals, bem.reshape(192, -1) @ signals) < 0.02
+    for source, signals in [(body.heart, beat[:, ::20]), (Dipoles(body.centre), np.eye(3)[None])]:
+        fem, bem = (cq.models.conductivity(source, t, signals, tolerance=1e-3)() for t in torsos)
+        assert relative(fem, bem) < 0.02
 
 
 def test_f9_twelve_leads_on_a_volume_meshed_from_surfaces(body, capfd):

@@ -8,11 +8,13 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+import psutil
 import skfem
 import xarray as xr
 from scipy import sparse
 
 from cardiuq.core.arrays import Booleans, Floats, Integers
+from cardiuq.core.errors import InputError
 from cardiuq.geometry.embedding import Exterior
 from cardiuq.geometry.surface import Surface
 from cardiuq.geometry.torso import BULK
@@ -101,10 +103,16 @@ def lead_fields(torso: VolumeTorso, reference: Reference = "mean") -> xr.DataArr
     torso.surface.require_units(BULK)
     leads = Leads.of(torso.electrodes, reference)
     free, sensors = _ungrounded_nodes(torso), _sensors(torso)
-    count = len(torso.electrodes)
+    count, nodes = len(torso.electrodes), len(torso.volume.points)
+    needed, total = 4 * 8 * count * nodes, psutil.virtual_memory().total
+    if needed > total:
+        raise InputError(
+            f"The lead fields of {count} electrodes on {nodes} nodes need {needed / 1e9:.3g} GB, "
+            f"and this machine has {total / 1e9:.3g} GB. Give the torso fewer `electrodes`."
+        )
     mixing = leads.apply(np.c_[np.eye(count), -np.ones(count)])
     stiffness = reduce(add, _tissue_stiffness(torso, torso.body).values())[free][:, free]
-    fields = np.full((len(mixing), len(torso.volume.points)), np.nan)
+    fields = np.full((len(mixing), nodes), np.nan)
     fields[:, _conducting_nodes(torso.volume, torso.body)] = 0
     fields[:, free] = solver_for(stiffness).solve(sensors[free] @ mixing.T, 1e-9).T
     fields -= np.nan_to_num(fields) @ sensors[:, [-1]].toarray()

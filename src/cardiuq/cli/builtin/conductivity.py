@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from cardiuq.cli.anatomy import Point, SourceKeys, TorsoSection, phantom
@@ -60,9 +61,14 @@ class VolumeSection(TorsoSection):
     def _read(self) -> "Surface":
         return self.volume.surface()
 
+    def _in_millimetres(self, points: Any) -> Any:
+        from cardiuq.geometry.surface import millimetres
+
+        return np.multiply(points, millimetres(self.volume.units))
+
 
 class BeatSection(Section):
-    """[model.beat]: a simulated beat, in place of [recording]. Lengths are in mm."""
+    """[model.beat]: a simulated beat, in place of [recording]. `speed` is in mm/ms."""
 
     origin: Point
     speed: PositiveFloat = 1.5
@@ -112,7 +118,8 @@ class Settings(SourceKeys, ModelSection):
         from cardiuq.models.simple_beat import simple_beat
 
         if self.beat:
-            return simple_beat(heart, **self.beat.model_dump())
+            origin = (study.heart or self.volume)._in_millimetres(self.beat.origin)
+            return simple_beat(heart, origin, **self.beat.model_dump(exclude={"origin"}))
         return study.recording.load(rows=len(heart.points))
 
 
