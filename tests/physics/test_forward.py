@@ -162,3 +162,18 @@ def test_a_paced_beat_matches_the_published_matrices_with_and_without_lungs(data
         found = cq.transfer_matrix(heart, cq.Torso(skin, electrodes, organs), "mean").values @ beat
         # The lungs themselves change the leads by over 20%.
         assert np.linalg.norm(found - published) < 0.06 * np.linalg.norm(published)
+
+
+def test_a_double_layer_around_blood_resembles_that_of_ecgsim(data):
+    """ECGSIM's lungs are not published with it. Without the blood, the correlation is 0.88."""
+    folder = data / "ecgi/ecgsim-normal-male"
+    heart, thorax = (cq.read_surface(folder / f"{name}.tri", "m") for name in ("heart", "thorax"))
+    blood = [
+        (cq.Surface(heart.points, cavity, "mm"), 0.6)
+        for cavity in (heart.triangles[:98], heart.triangles[98:213])
+    ]
+    excited = np.tanh((np.arange(100) - loadmat(folder / "depol.mat")["depol"].reshape(-1, 1)) / 4)
+    transfer = cq.transfer_matrix(cq.DoubleLayer(heart), cq.Torso(thorax, organs=blood), "mean")
+    published = loadmat(folder / "wct.mat")["A"] @ excited
+    published -= published.mean(axis=0)
+    assert np.corrcoef((transfer.values @ excited).ravel(), published.ravel())[0, 1] > 0.98
