@@ -104,6 +104,33 @@ def test_results_without_a_mesh(cardiuq):
     assert (code, "holds no mesh" in text) == (2, True)
 
 
+def test_an_image(cardiuq):
+    torso, time = cq.Torso(SKIN), np.arange(40)
+    beat = -np.tanh((time - 20 - HEART.points[:, 2:] / 4) / 3)
+    signals = cq.transfer_matrix(HEART, torso).values @ beat
+    signals += np.random.default_rng(0).normal(0, 1e-3, signals.shape)
+    image = cq.reconstruct(signals, HEART, torso, rate=1000, draws=3)
+    assert cardiuq("export", image.save("i.nc"), "-o", "out").code == 0
+    files = [meshio.read(file).point_data for file in Path("out").glob("*.vtu")]
+    (activation,) = (fields["activation (ms)"] for fields in files if "activation (ms)" in fields)
+    assert np.array_equal(activation, image.activation, equal_nan=True)
+    assert not [name for name in meshio.read("out/i-heart/00000.vtu").point_data if "draw" in name]
+    assert loadmat("out/i.mat")["draws"].shape == (3, 42, 40)
+
+
+def test_a_calibrator_and_its_cohort(cardiuq):
+    calibrator = cq.train(lambda a: {"y": 2 * a}, {"a": (0, 1)}, {"y": 0.02}, budget=20, seed=0)
+    Path("in.csv").write_text("id,y\n=p1,0.5\np2,1.5\n")
+    calibrator.calibrate_cohort("in.csv", id="id", samples=100).save("cohort.nc")
+    for file in ("cohort.nc", calibrator.save("trained.nc")):
+        assert cardiuq("export", file).code == cardiuq("check", file, "--no-picture").code == 0
+    table = pd.read_csv("cohort.csv")
+    assert table["patient"].tolist() == ["'=p1", "p2"]
+    assert any(
+        table[column].tolist() == approx([0.25, 0.75], abs=0.02) for column in table.columns[1:]
+    )
+
+
 def test_nothing_is_replaced_unless_forced(cardiuq, study):
     Path("out-runs.csv").write_text("mine")
     code, text = cardiuq("export", study, "-o", "out.csv")

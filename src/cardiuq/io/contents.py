@@ -144,7 +144,7 @@ def flatten(tree: Any, prefix: str = "", depth: int = 0) -> Arrays:
     if not isinstance(tree, Mapping):
         array = np.asarray(tree)
         return {prefix or UNNAMED: array} if array.dtype.kind in "biufcU" else {}
-    arrays = {}
+    arrays: Arrays = {}
     for key, item in tree.items():
         arrays |= flatten(item, f"{prefix}.{key}" if prefix else key, depth + 1)
     return arrays

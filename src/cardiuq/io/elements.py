@@ -45,7 +45,7 @@ class Cells:
 
     @classmethod
     def joined(cls, blocks: Iterable["Cells"]) -> Self:
-        parts = [cls.uniform(VERTEX, np.empty((0, 1), int)), *blocks]
+        parts: list[Cells] = [cls.uniform(VERTEX, np.empty((0, 1), int)), *blocks]
         shifts = np.cumsum([0, *(len(part.nodes) for part in parts)])
         return cls(
             np.concatenate([part.kinds for part in parts]),

@@ -5,7 +5,7 @@ import numpy as np
 from cardiuq.core.arrays import Floats
 from cardiuq.io.contents import Contents
 
-_TYPES = {
+_TYPES: dict[float, str] = {
     0: "p_onset",
     1: "p_end",
     2: "qrs_onset",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,7 +22,7 @@ class Stream:
     def __init__(self, data: bytes) -> None:
         self.data = data.removeprefix(b"\xef\xbb\xbf")
         self.at = 0
-        self.order = ""
+        self.order: Any = ""
 
     def line(self) -> str:
         end = _LINE_END.search(self.data, self.at)

@@ -87,7 +87,7 @@ class _File:
         flat = self._numbers(size, "int")
         width = size // max(count, 1)
         if width and width * count == size and (flat[::width] == width - 1).all():
-            starts = np.arange(count + 1) * width
+            starts: np.ndarray = np.arange(count + 1) * width
         else:
             starts = row_starts(flat, count, lambda values, at: values[at] + 1)
         return Cells(np.full(count, kind), starts[:-1] + 1, np.diff(starts) - 1, flat)

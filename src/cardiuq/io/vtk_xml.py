@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -27,7 +28,7 @@ _BLOCKS = {
     "Strips": elements.STRIP,
     "Cells": -1,
 }
-_UNPACKERS = {
+_UNPACKERS: dict[str, Any] = {
     "vtkZLibDataCompressor": zlib.decompressobj,
     "vtkLZMADataCompressor": lzma.LZMADecompressor,
 }
@@ -70,7 +71,7 @@ class _File:
         self.appended = tail.partition(b"_")[2].rpartition(b"</AppendedData>")[0]
         self.raw = b"raw" in tag
         self.root = ElementTree.fromstring(head + b"</VTKFile>" if appended else head)
-        self.order = ">" if self.root.get("byte_order") == "BigEndian" else "<"
+        self.order: Any = ">" if self.root.get("byte_order") == "BigEndian" else "<"
         self.count_type = self._dtype(self.root.get("header_type", "UInt32"))
         self.offsets = [int(a.attrib["offset"]) for a in self.root.iterfind(".//*[@offset]")]
 
@@ -115,7 +116,7 @@ class _File:
         check_size(count * size, str(self.path))
         ends = np.cumsum([width * (3 + count), *packed]).tolist()
         parts = (block[start:stop] for start, stop in pairwise(ends))
-        return b"".join(_UNPACKERS[compressor]().decompress(part, max(size, 1)) for part in parts)  # type: ignore[attr-defined]
+        return b"".join(_UNPACKERS[compressor]().decompress(part, max(size, 1)) for part in parts)
 
 
 def _decoded(text: bytes) -> bytes:

@@ -84,9 +84,9 @@ class Views:
         from matplotlib.colors import to_rgb
 
         across, up, depth = _VIEWS[view]
-        corners = np.concatenate([part.corners for part in parts])
-        tints = [to_rgb(colours[part.name]) for part in parts]
-        tints = np.repeat(tints, [len(part.corners) for part in parts], axis=0)
+        corners: Any = np.concatenate([part.corners for part in parts])
+        plain = [to_rgb(colours[part.name]) for part in parts]
+        tints = np.repeat(plain, [len(part.corners) for part in parts], axis=0)
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         lengths = np.linalg.norm(normals, axis=1)
         facing = abs(normals[:, depth]) / np.where(lengths > 0, lengths, np.inf)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -50,14 +51,14 @@ def reference_weights(
     It is "mean" (of the good leads), "wilson", a lead, or several leads, whose mean is taken.
     """
     good = np.ones(len(names), bool) if good is None else np.asarray(good)
-    chosen = list(reference) if np.ndim(reference) else [reference]  # type: ignore[arg-type]
+    chosen: list[Any] = list(reference) if np.ndim(reference) else [reference]  # type: ignore[arg-type]
     keyword = reference.lower() if isinstance(reference, str) and reference not in names else None
     if keyword == "mean":
         chosen = np.flatnonzero(good).tolist()
     elif keyword in ("wilson", "wct"):
         _require(LIMBS, names, "Wilson's terminal")
         chosen = list(LIMBS)
-    rows = [lead_row(lead, names) for lead in chosen]  # type: ignore[arg-type]
+    rows = [lead_row(lead, names) for lead in chosen]
     if not rows:
         raise InputError("There is no good lead to take as the reference.")
     if bad := [names[row] for row in rows if not good[row]]:

@@ -1,5 +1,6 @@
 """cardiuq export"""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +31,8 @@ def command(
 
     formats, base = _formats(to, output), _base(result, output)
     found = load(result)
-    data, files = datasets(found), {}
+    data = datasets(found)
+    files: dict[Path, Callable[[Path], None]] = {}
     for name in formats or _FORMATS:
         layout = LAYOUTS[name](found, data, base.name)
         if formats and not layout:

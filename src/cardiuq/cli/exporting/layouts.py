@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cardiuq.cli.exporting.variables import Mapped, identifiers, mapped, slices, with_units
+from cardiuq.cli.exporting.variables import (
+    Mapped,
+    identifiers,
+    mapped,
+    slices,
+    with_units,
+    without_draws,
+)
 from cardiuq.core.result import Result
 from cardiuq.io.matlab import write_mat
 from cardiuq.io.tables import write_csv
@@ -26,7 +33,7 @@ def csv_files(result: Result, datasets: Datasets, stem: str) -> Files:
     """A table for each set of dimensions, the one of the first variable first."""
     tables: dict[tuple[str, ...], dict[str, xr.DataArray]] = {}
     for group, dataset in datasets.items():
-        for name, array in dataset.items():
+        for name, array in without_draws(dataset).items():
             across = [d for d in array.dims if d in _ACROSS and array.sizes[d] <= _MOST_ACROSS]
             rows = sorted(str(dim) for dim in array.dims if dim not in across)
             rows = rows or list(map(str, array.dims[:1]))

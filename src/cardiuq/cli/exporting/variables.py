@@ -1,7 +1,7 @@
 """The part of a result that is exported, and where on its meshes each variable lies."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,8 +33,13 @@ def _pooled_over_time(study: Any) -> dict[str, xr.DataArray]:
     return {name: array for variables in found for name, array in variables.items()}
 
 
+def without_draws(data: xr.Dataset) -> xr.Dataset:
+    """Joint samples of a whole beat would be hundreds of maps, or many millions of rows."""
+    return data.drop_vars([n for n, a in data.items() if {"draw", "node"} <= set(a.dims)])
+
+
 def slices(
-    name: str, array: xr.DataArray, kept: Iterable[str]
+    name: str, array: xr.DataArray, kept: Sequence[str]
 ) -> Iterator[tuple[str, xr.DataArray]]:
     """The array at each label of its dimensions other than `kept`, with a name that says which."""
     others = [dim for dim in array.dims if dim not in kept]
@@ -80,6 +85,9 @@ def mapped(result: Result, data: xr.Dataset) -> dict[str, Mapped]:
         points, cells = group["points"].values, group[kind].values
         on_nodes = name != "torso" and data.sizes.get("node") == len(points)
         fields = _fields(data, "node") if on_nodes else {}
+        vertex = str(group["points"].dims[0])
+        own = {n: a for n, a in group.items() if a.dims == (vertex,) and a.dtype.kind in "biuf"}
+        fields |= {str(label): array for label, array in own.items()}
         if "lead_points" in group and data.sizes.get("lead") == group.sizes["lead"]:
             sites, at_leads = group["lead_points"].values, _fields(data, "lead")
             fields |= _between_sites(at_leads, points, cells, sites)
@@ -95,7 +103,7 @@ def _fields(data: xr.Dataset, dim: str) -> dict[str, xr.DataArray]:
     """A matrix from nodes to leads is no field of either."""
     return {
         label: part.transpose(dim, ...)
-        for name, array in data.items()
+        for name, array in without_draws(data).items()
         if {"lead", "node"} & set(array.dims) == {dim} and array.dtype.kind in "biuf"
         for label, part in slices(str(name), array, (dim, "time"))
     }
