@@ -1,10 +1,11 @@
 """`cardiuq --help` beside `import scipy.stats`, each in a new process."""
 
+import os
 import subprocess
 import sys
-import time
 from pathlib import Path
-from statistics import median
+
+import numpy as np
 
 REPEATS = 7
 COMMANDS = {
@@ -13,14 +14,16 @@ COMMANDS = {
 }
 
 
-def seconds(command: list) -> float:
-    start = time.perf_counter()
+def seconds(command: list) -> tuple[float, float]:
+    """On the clock, and of CPU."""
+    before = os.times()
     subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
+    after = os.times()
+    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
 
 
 rounds = [[seconds(command) for command in COMMANDS.values()] for _ in range(REPEATS)]
-medians = [median(times) for times in zip(*rounds, strict=True)]
-for name, taken in zip(COMMANDS, medians, strict=True):
-    print(f"{name:20} {taken:.3f} s")
-print(f"{'ratio':20} {medians[0] / medians[1]:.2f}")
+ours, theirs = np.median(rounds, axis=0)
+print(f"{'':20} {'clock':>6} {'CPU':>6}")
+for name, (clock, cpu) in zip([*COMMANDS, "ratio"], [ours, theirs, ours / theirs], strict=True):
+    print(f"{name:20} {clock:6.2f} {cpu:6.2f}")

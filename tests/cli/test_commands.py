@@ -1,6 +1,7 @@
 """`init`, `run` and `report`, on models whose answers are known."""
 
 import hashlib
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -64,6 +65,12 @@ def test_a_study_runs_from_its_file_to_a_summary_a_result_and_a_report(run):
     with xr.open_dataset("study.nc", engine="h5netcdf") as plain:
         assert plain["total_order"].values == pytest.approx([0.2, 0.8])
     assert "b (0.80) matters most" in Path("study.html").read_text(encoding="utf-8")
+
+
+def test_a_terminal_without_unicode_does_not_stop_a_study(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert run(STUDY).code == 0
+    assert cq.load("study.nc").mean == pytest.approx(1.5)
 
 
 def test_an_earlier_result_is_kept_only_if_it_differs(run):

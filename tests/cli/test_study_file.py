@@ -2,13 +2,14 @@ import json
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import cardiuq as cq
-from cardiuq.cli.study_file import MOST_BYTES, read_study
-from cardiuq.cli.toml_lines import line_of
+from cardiuq.cli.study_file import read_study
+from cardiuq.cli.toml_file import MOST_BYTES, line_of
 
 STUDY = """\
 title = "A study"
@@ -53,6 +54,7 @@ def read(text, folder):
         ("budget = 30", "tolerance = nan", r"line 14, method.tolerance"),
         ("[-10, 10]", "[10, -10]", r"line 10, parameters.x: .*must be below"),
         ("[-10, 10]", "[0,5, 1,5]", r"line 10, parameters.x: .*two numbers, not 4"),
+        ("budget = ", "budget =\xa0", r"line 14.*budget =\\xa030.*spaces are plain"),
         ('"A study"', "“A study”", r"line 1.*straight quotes"),
         ("phantom = true", 'file = "no.mat"', r"line 7, heart.file: There is no file"),
         ("phantom = true", 'file = "data\\new.mat"', r"line 7, heart.file: .*backslash"),
@@ -109,7 +111,22 @@ VALUES = st.recursive(
 
 @pytest.mark.parametrize(
     "key",
-    ["kind", "model", "model.builtin", "parameters", "parameters.z", "correlation", "correlation.x", "groups", "method", "samples", "samples.file", "output.result", "torso.electrodes", "execution.store"],
+    [
+        "kind",
+        "model",
+        "model.builtin",
+        "parameters",
+        "parameters.z",
+        "correlation",
+        "correlation.x",
+        "groups",
+        "method",
+        "samples",
+        "samples.file",
+        "output.result",
+        "torso.electrodes",
+        "execution.store",
+    ],
 )
 @given(value=VALUES)
 def test_any_value_is_read_or_refused_clearly(key, value, tmp_path_factory):
@@ -142,6 +159,14 @@ def test_paths_start_from_the_study_file(tmp_path):
 def test_leads_marked_bad_reach_the_model(tmp_path):
     study = read(STUDY + "[recording]\nphantom = true\nbad_leads = [3]\nfirst_node = 1", tmp_path)
     assert study.recording.load()["bad"].values.nonzero()[0].tolist() == [2]
+
+
+def test_channels_are_picked_from_a_square_recording(tmp_path):
+    stored = np.arange(16.0).reshape(4, 4)
+    np.save(tmp_path / "beat.npy", stored)
+    keys = "rate = 1000\nunits = 'mV'\ntime_axis = 0\nchannels = [4, 1]\nfirst_node = 1"
+    study = read(f"{STUDY}[recording]\nfile = 'beat.npy'\n{keys}", tmp_path)
+    assert study.recording.load(rows=2).values.tolist() == stored.T[[3, 0]].tolist()
 
 
 class TestSchema:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from cardiuq.signals.recording import Recording
 
 Point = tuple[float, float, float]
+_HIGHEST_PHANTOM_RATE = 10_000
 _RATE_AND_UNITS = ("rate", "units")
 _PHANTOM_ELECTRODES = {"vest": "vest", "12-lead": "ecg_electrodes"}
 
@@ -226,6 +227,18 @@ class RecordingSection(LeadKeys, DataSection):
     """Hz. Needed if the file does not state it."""
     window: tuple[float, float] | None = None
     """The part to use, in ms from the first sample, without its end."""
+    channels: list[int | str] | InputPath | None = None
+    """The leads to keep, in order: their names or numbers, or a map3d .channels file."""
+    time_axis: Literal[0, 1] | None = None
+    """0 if the file has a row for each instant, 1 if for each lead. Needed only if ambiguous."""
+
+    @model_validator(mode="after")
+    def _check_phantom(self) -> Self:
+        if self.phantom and (self.channels or self.time_axis is not None):
+            raise KeyFault("phantom", "Remove this line to use a file's channels and time_axis.")
+        if self.phantom and (self.rate or 0) > _HIGHEST_PHANTOM_RATE:
+            raise KeyFault("rate", f"Give the phantom at most {_HIGHEST_PHANTOM_RATE} Hz.")
+        return self
 
     def load(
         self, rows: int | None = None, dim: str = "node", needs: tuple[str, ...] = _RATE_AND_UNITS
@@ -257,9 +270,11 @@ class RecordingSection(LeadKeys, DataSection):
         if self.file is None:
             rate = self.rate or 1000
             return Recording(phantom().beat(rate=rate)["potentials"].values, rate, "mV")
-        recording = read_recording(
-            self.file, self.variable, rate=self.rate, units=self.units, leads=rows
-        )
+        channels = self.channels
+        if isinstance(channels, list):
+            channels = [self._from_zero(lead) for lead in channels]
+        keys = self.model_dump(include={"rate", "units", "time_axis"})
+        recording = read_recording(self.file, self.variable, leads=rows, channels=channels, **keys)
         stated = {"rate": (recording.rate, "1000"), "units": (recording.unit, '"mV"')}
         for key in needs:
             if stated[key][0] is None:

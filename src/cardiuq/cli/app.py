@@ -1,5 +1,6 @@
 """The `cardiuq` program."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -17,6 +18,9 @@ _HELP_ORDER = ["demo", "init", "check", "run", "status", "design", "fit", "repor
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the program, and exit with its status."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that lacks a character must not stop a study before it is saved.
+        sys.stdout.reconfigure(errors="replace")
     try:
         _app(arguments)(arguments, prog_name="cardiuq")
     except InputError as error:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,13 +23,12 @@ from cardiuq.cli.console import say
 from cardiuq.cli.keeping import deliver
 from cardiuq.cli.plugins import load_plugin
 from cardiuq.cli.record import by_dotted_key, checksum, without_folders
-from cardiuq.cli.toml_lines import Key, line_of
+from cardiuq.cli.toml_file import Key, line_of, parse, text_of
 from cardiuq.core.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     from cardiuq.core.result import Result
 
-MOST_BYTES = 4_000_000
 DEFAULT_KIND = "propagation"
 _MOST_FAULTS_SHOWN = 8
 
@@ -210,16 +208,18 @@ class StudyFile(Section):
 
     def finish(self, result: "Result") -> None:
         """Print the summary, and write the result and its report."""
+        result = self.annotate(result)
         say()
         self.summarise(result)
         say()
-        deliver(self.annotate(result), self.result_path, self.report_path)
+        deliver(result, self.result_path, self.report_path)
 
 
 def read_study(path: Path | str) -> StudyFile:
     """Read and check a study file of any kind."""
     path = Path(path)
-    text, table = _parse(path)
+    text = text_of(path)
+    table = parse(path, text)
     try:
         kind = load_plugin("kinds", table.get("kind", DEFAULT_KIND), "kind of study")
     except InputError as error:
@@ -227,33 +227,11 @@ def read_study(path: Path | str) -> StudyFile:
     try:
         return kind.File.model_validate(table, context=_Reading(path, text, table))
     except ValidationError as error:
-        faults = dict(_explain(fault, table, kind.File) for fault in reversed(error.errors()))
+        # Of a key that may take several forms, a check of our own says the most.
+        found = sorted(error.errors(), key=lambda fault: fault["type"] != "value_error")
+        faults = dict(_explain(fault, table, kind.File) for fault in reversed(found))
         lines = [_located(path, text, *fault) for fault in reversed(faults.items())]
         raise InputError("\n".join(lines[:_MOST_FAULTS_SHOWN])) from None
-
-
-def _parse(path: Path) -> tuple[str, dict[str, Any]]:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(
-                f"{path} is larger than {MOST_BYTES // 10**6} MB, so it is no study file. "
-                "Give a .toml file, and keep data in files of their own."
-            )
-        text = path.read_text(encoding="utf-8-sig")
-        return text, tomllib.loads(text)
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Give a study file; `cardiuq init` writes one."
-        ) from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Give a .toml file, saved as UTF-8.") from None
-    except RecursionError:
-        raise InputError(f"{path} nests lists or tables hundreds deep. Flatten them.") from None
-    except ValueError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, paths use / or "
-            "single quotes, numbers take a decimal point, and each key is given once."
-        ) from None
 
 
 def _explain(

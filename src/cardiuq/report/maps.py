@@ -148,12 +148,19 @@ class Maps(Block):
         return np.arange(self.start % stride, len(self.times), stride)
 
 
-def front_view(torso: xr.Dataset, heart: xr.Dataset | None = None) -> Floats:
-    """Towards the front of an upright torso: along its thin axis, on the heart's side."""
+def front_view(
+    torso: xr.Dataset, heart: xr.Dataset | None = None, strength: ArrayLike | None = None
+) -> Floats:
+    """Towards the front of an upright torso, along its thin axis.
+
+    The front is the side of the lead with the greatest `strength`, or else the heart's side.
+    """
     skin = torso["points"].values
     low, high = skin.min(axis=0), skin.max(axis=0)
     axis = int(np.argmin((high - low)[:2]))
     inside = low if heart is None else heart["points"].values.mean(axis=0)
+    if strength is not None:
+        inside = torso["lead_points"].values[np.argmax(np.nan_to_num(strength))]
     return np.eye(3)[axis] * (1 if inside[axis] > (low + high)[axis] / 2 else -1)
 
 

@@ -86,7 +86,7 @@ def leads_to_show(
     """The rows of all leads if they are few, or else of six; and pins for them on a map."""
     count = weight.sizes["lead"]
     places = np.arange(count)[:, None] if torso is None else torso["lead_points"].values
-    rows = list(range(count)) if count <= _MOST_LEADS else spread(places, weight**2, 6)
+    rows = list(range(count)) if count <= _MOST_LEADS else spread(places, weight, 6)
     if torso is None:
         return rows, {}
     return rows, {str(weight["lead"].values[row]): torso["lead_points"][row] for row in rows}

@@ -23,11 +23,14 @@ class ForwardSection(SourceKeys):
 
 
 class File(StudyFile):
+    """One beat from the heart to the leads."""
+
     model: ForwardSection = ForwardSection()
     heart: HeartSection | None = None
     torso: TorsoSection | None = None
     recording: RecordingSection
     measured: RecordingSection | None = None
+    """Leads that were recorded with the heart's signals, to compare with."""
 
     @model_validator(mode="after")
     def _need_one_source_and_one_body(self) -> Self:
@@ -48,13 +51,11 @@ class File(StudyFile):
         return forward_run(**self._inputs())
 
     def check(self) -> list[str]:
-        inputs = self._inputs()
-        rows, samples = inputs["signals"].shape
-        return [
-            f"{rows} source signals of {samples} samples.",
-            f"{len(inputs['torso'].electrodes)} electrodes.",
-            *inputs["torso"].notes,
-        ]
+        # The one run is what finds a heart that crosses the torso, or leads that don't match.
+        run = self.run()
+        rows, samples = run.data["source"].shape
+        sizes = f"{rows} source signals of {samples} samples, and {len(run.potentials)} leads."
+        return [sizes, *run.verdict.reasons]
 
     def summarise(self, result: "ForwardRun") -> None:
         from cardiuq.report.pages.forward import facts

@@ -186,7 +186,7 @@ class File(ModelStudy):
         from cardiuq.report.propagation.surfaces import Place
 
         say(effort(result))
-        every = findings(result.annotated(self._meshes))
+        every = findings(result)
         for finding in every[:_MOST_OUTPUTS]:
             say(f"\n{finding.name}: {finding.size()}")
             if ranking := finding.ranking:

@@ -48,11 +48,12 @@ def _film(run: Result, torso: xr.Dataset | None, markers: dict[str, xr.DataArray
         leads |= {"Measured": data["measured"]} if "measured" in data else {}
         label = with_units("potential", data["potentials"])
         fields.append(Fields(torso, leads, label, "diverging", None, torso["lead_points"], markers))
+    strength = None if torso is None else _strength(data["potentials"], "time")
     film = Maps(
         *fields,
         times=data["time"],
         start=int(np.argmax(_strength(data["potentials"], "lead").values)),
-        view=front_view(run.groups["torso"], heart),
+        view=front_view(run.groups["torso"], heart, strength),
         caption="It starts where the leads are strongest. The heart is not drawn to scale.",
     )
     return [film] if fields else []

@@ -28,15 +28,13 @@ class Place:
     @classmethod
     def of(cls, finding: Finding) -> Self | None:
         groups, sizes = finding.study.groups, finding.centre.sizes
-        for name, dim, points in [("torso", "lead", "lead_points"), ("heart", "node", "points")]:
-            if (
-                set(sizes) - {"time"} == {dim}
-                and len(groups.get(name, {}).get(points, ())) == sizes[dim]
-            ):
-                view = (
-                    front_view(groups["torso"], groups.get("heart")) if "torso" in groups else None
+        view = front_view(groups["torso"], groups.get("heart")) if "torso" in groups else None
+        for name, dim, key in [("torso", "lead", "lead_points"), ("heart", "node", "points")]:
+            if set(sizes) - {"time"} == {dim} and key in groups.get(name, ()):
+                mesh = groups[name]
+                return (
+                    cls(name, dim, mesh, mesh[key], view) if len(mesh[key]) == sizes[dim] else None
                 )
-                return cls(name, dim, groups[name], groups[name][points], view)
         return None
 
     def fields(

@@ -1,12 +1,17 @@
-"""Which line of a TOML file holds a key. The standard library's parser doesn't say."""
+"""Reading a TOML file, and finding a key's line, which the standard parser doesn't tell."""
 
 import re
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cardiuq.core.errors import InputError
 
 Key = tuple[str | int, ...]
 
+MOST_BYTES = 4_000_000
 _PART = r"""[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*"""
 _DOTTED = rf"{_PART}(?:\.{_PART})*"
 # Long strings are matched only to step over them.
@@ -15,6 +20,37 @@ _STATEMENT = re.compile(
     rf"""|^(?P<key>{_DOTTED})=(?:[ \t]*(?P<quotes>"{{3}}|'{{3}})(?s:.*?)(?P=quotes))?""",
     re.MULTILINE | re.ASCII,
 )
+
+
+def text_of(path: Path) -> str:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(
+                f"{path} is larger than {MOST_BYTES // 10**6} MB, so it is no study file. "
+                "Give a .toml file, and keep data in files of their own."
+            )
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Give a study file; `cardiuq init` writes one."
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Give a .toml file, saved as UTF-8.") from None
+
+
+def parse(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} nests lists or tables hundreds deep. Flatten them.") from None
+    except ValueError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = repr(text.split("\n")[int(line[1]) - 1][:100]) if line else ""
+        raise InputError(
+            f"{path} is not valid TOML: {error}{quoted and ', in '}{quoted}. Text goes in straight "
+            "quotes, paths use / or single quotes, numbers take a decimal point, spaces are plain "
+            "ones, and each key is given once."
+        ) from None
 
 
 def line_of(text: str, key: Sequence[str | int]) -> int | None:
