@@ -28,9 +28,10 @@ def main(limit_mb=1500, runs=400, size=1_000_000):
             field, {"a": (0, 1), "b": (0, 1)}, budget=runs, tolerance=0, store=store
         )
         mean = (np.e - 1) * (np.cos(angles) - np.cos(angles + 1))
+        error = np.abs(study.mean - mean).max()
         print(
-            f"{study.n_runs * size * 8e-9:.1f} GB of outputs in {limit_mb / 1000:.1f} GB of memory: "
-            f"{time.perf_counter() - start:.0f} s, mean off by {np.abs(study.mean - mean).max():.1e}"
+            f"{study.n_runs * size * 8e-9:.1f} GB of outputs in {limit_mb} MB of memory: "
+            f"{time.perf_counter() - start:.0f} s, mean off by {error:.1e}"
         )
 
 

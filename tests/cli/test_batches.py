@@ -23,7 +23,7 @@ def runs(cardiuq):
     """The first batch, with y = a + 2b."""
     Path("study.toml").write_text(STUDY)
     assert cardiuq("design", "study.toml", "--count", 16).code == 0
-    return pd.read_csv(FIRST, float_precision="round_trip").eval("y = a + 2 * b")
+    return pd.read_csv(FIRST).eval("y = a + 2 * b")
 
 
 def read_back(*sources):

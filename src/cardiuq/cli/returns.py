@@ -171,8 +171,10 @@ class Returns:
                 f"{table.source}, line {table.lines[row]}: the design has no point with the id "
                 f"{ids[row]}. Add a column for each parameter, or give their table with --points."
             )
-        for name, slack in zip(self._parameters.names, self._slack(), strict=True):
-            if name not in table:
+        slacks = dict(zip(self._parameters.names, self._slack(), strict=True))
+        slacks |= {name: ROUNDING * abs(value) for name, value in self._parameters.fixed.items()}
+        for name, slack in slacks.items():
+            if name not in table or name not in self.points:
                 continue
             given, planned = table.numbers(name), self.points[name][ids].to_numpy()
             if (other := np.abs(given - planned) > slack).any():

@@ -4,7 +4,7 @@ import logging
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -57,7 +57,11 @@ def queue_client(queue: Queue, jobs: int, shared_folder: Path) -> Iterator[Any]:
     with (
         tempfile.TemporaryDirectory(prefix=".cardiuq-keys-", dir=shared_folder) as keys,
         _cluster(queue, Path(keys).absolute(), refusals) as cluster,
+        ExitStack() as key_files,
     ):
+        # Left open, they would complain at exit that their folder has gone.
+        for name in {"_job_ca_file", "_job_cert", "_job_key"} & vars(cluster).keys():
+            key_files.callback(getattr(cluster, name).close)
         cluster.scale(jobs=jobs)
         cluster.sync(cluster._correct_state)  # returns once every job has been handed in
         if refusals:
@@ -89,7 +93,7 @@ def _renewing(cluster: Any, jobs: int) -> Iterator[None]:
 
 def _telling(job: Any, refusals: list[Exception]) -> type:
     """Dask submits jobs in the background, where a refusal would go unseen."""
-    accepted: set[str] = set()
+    status, accepted = import_extra("distributed", "cluster").Status, set[str]()
 
     class Job(job):
         async def start(self) -> None:
@@ -99,8 +103,13 @@ def _telling(job: Any, refusals: list[Exception]) -> type:
                 if self.name in accepted:
                     logger.warning("The queue refused to renew a job: %s", error)
                 refusals.append(error)
+                self.status = status.running
             else:
                 accepted.add(self.name)
+
+        async def close(self) -> None:
+            await super().close()
+            self.status = status.closed  # the cluster asserts this, but dask-jobqueue omits it
 
     return Job
 
