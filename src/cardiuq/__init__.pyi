@@ -33,7 +33,7 @@ from .physics.sources import DoubleLayer as DoubleLayer
 from .propagation.verbs import design as design
 from .propagation.verbs import fit as fit
 from .propagation.verbs import propagate as propagate
-from .reconstruction.comparison import compare_methods as compare_methods
+from .reconstruction.verbs import compare_methods as compare_methods
 from .reconstruction.verbs import reconstruct as reconstruct
 from .runs.command import Command as Command
 from .runs.command import Scirun as Scirun

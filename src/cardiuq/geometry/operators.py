@@ -22,6 +22,15 @@ def gradient(surface: Surface) -> sparse.csr_array:
     return sparse.csr_array((slopes.ravel(), (rows.ravel(), columns.ravel())), shape=shape)
 
 
+def node_gradient(surface: Surface) -> list[sparse.csr_array]:
+    """For x, y and z in turn: the gradient's mean over the triangles around each node."""
+    nodes, faces = surface.triangles.ravel(), np.repeat(np.arange(len(surface.areas)), 3)
+    shares = surface.areas[faces] / np.maximum(3 * surface.node_areas[nodes], 1e-300)
+    mean = sparse.csr_array((shares, (nodes, faces)), (len(surface.points), len(surface.areas)))
+    slopes = gradient(surface)
+    return [mean @ slopes[axis::3] for axis in range(3)]
+
+
 def stiffness(surface: Surface) -> sparse.csr_array:
     """The matrix S for which u·Su is the integral of |∇u|²: the cotangent weights."""
     slopes = gradient(surface)

@@ -3,31 +3,36 @@
 A fixed prior spreads its variance evenly, and so blurs a wavefront. Here each short stretch of
 time has a prior of its own, taken from the image so far: more variance where that image is
 strong, and less correlation between nodes that it sets apart. The result is the blend of the
-stretches' exact posteriors, given those priors.
+stretches' exact posteriors given those priors, widened for the doubt about the priors themselves.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError
+from cardiuq.geometry.operators import equivalent_radius, node_gradient
+from cardiuq.geometry.surface import Surface
 from cardiuq.reconstruction.contrasts import Contrasts
 from cardiuq.reconstruction.exact import EVIDENCE, GaussianPrior
 from cardiuq.reconstruction.kernels import chords, matern, typical_covariance
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.problem import Observation, Posterior
-from cardiuq.reconstruction.spectrum import Scales, Spectrum
+from cardiuq.reconstruction.spectrum import Scales, Spectrum, symmetric_root
 from cardiuq.reconstruction.tuning import Choice, by_evidence, fit_scales
 
-_LENGTH, _BLUR = 1.0, 0.25  # of the field and of the map of its variance, in radii of the heart
-_CONTRAST = 5.0  # the difference, in the image's RMS, that counts as one correlation length
-_FLOOR, _EXPONENT = 0.2, 0.4  # the sd is (floor + local power) ** exponent
+_LENGTH, _BLUR = 0.85, 0.3  # of the field and of the map of its variance, in radii of the heart
+_CONTRAST = 3.0  # the difference, in the image's RMS, that counts as one correlation length
+_SLOPE_WEIGHT = 0.7  # of the image's slope in time, beside its values
+_FLOOR, _EXPONENT = 0.3, 0.45  # the sd is (floor + local power) ** exponent
+_SHARED = 0.2  # the variance that nodes with like signals share, however far apart
+_FRONT_DOUBT = 10.0  # mm
 _SHORTEST, _LONGEST = 14.0, 60.0  # ms between the centres of stretches
 _GUIDE_WIDTH = 0.36  # in those spacings
-_ROUGH = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,40 @@ class Adaptive(GaussianPrior):
             guide = learner.blend(guide, with_std=False)[0]
         mean, std = learner.blend(guide, with_std=True)
         mean += learner.contrasts.restored()
+        fronts = _Fronts(observation.problem.heart)
+        fronts.widen(std, mean)
 
         def draw(count: int, rng: np.random.Generator) -> Floats:
-            return mean + learner.deviations(guide, count, rng)
+            found = learner.deviations(guide, count, rng)
+            for each in found:
+                each += fronts.displaced(mean, rng)
+            return found
 
         settings = {"model_error": learner.model_error, "stretches": len(learner.centres)}
         return Posterior(mean, std, draw, settings)
+
+
+class _Fronts:
+    """The learned priors take the image's fronts as they lie. These may be some mm off."""
+
+    def __init__(self, heart: Surface) -> None:
+        self.heart, self.slopes = heart, node_gradient(heart)
+        self.doubt = min(_FRONT_DOUBT, equivalent_radius(heart) / 3)
+
+    def widen(self, std: Floats, image: Floats) -> None:
+        std **= 2
+        for slope in self.slopes:
+            std += (self.doubt * slope @ image) ** 2
+        np.sqrt(std, out=std)
+
+    def displaced(self, image: Floats, rng: np.random.Generator) -> Floats:
+        """To first order, the image after a smooth random displacement."""
+        moves = self.doubt * self._root @ rng.standard_normal((len(image), 3))
+        return image + sum(moves[:, [k]] * (slope @ image) for k, slope in enumerate(self.slopes))
+
+    @cached_property
+    def _root(self) -> Floats:
+        return symmetric_root(typical_covariance(self.heart))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,22 +159,25 @@ class _Learner:
             yield _Stretch(samples, weights, spectrum, rotated, scales)
 
     def _covariance(self, image: Floats) -> Floats:
-        shares = self.problem.shares
-        image = image - shares @ image
-        size = np.sqrt(shares @ np.vecdot(image, image))
-        features = (image / (size or 1)).astype(np.float32)
-        power = np.vecdot(features, features)
+        values, slopes = self._standardised(image), self._standardised(np.diff(image))
+        features = np.hstack([values, _SLOPE_WEIGHT * slopes]) / _CONTRAST
+        norms = np.vecdot(features, features)
         squares = features @ (-2 * features).T
-        squares += power
-        squares += power[:, None]
+        squares += norms
+        squares += norms[:, None]
         distances = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-        distances *= 1.155 / _CONTRAST
-        covariance, std = matern(distances), (self._blur @ power + _FLOOR) ** _EXPONENT
+        covariance = matern(distances)
+        std = (self._blur @ np.vecdot(values, values) + _FLOOR) ** _EXPONENT
         covariance *= self._field
-        covariance[np.diag_indices_from(covariance)] += _ROUGH
         covariance *= std
         covariance *= std[:, None]
+        covariance += _SHARED * matern(2 * distances)
         return covariance
+
+    def _standardised(self, image: Floats) -> Floats:
+        image = image - self.problem.shares @ image
+        size = np.sqrt(self.problem.shares @ np.vecdot(image, image))
+        return (image / (size or 1)).astype(np.float32)
 
 
 def _centres(signals: Floats, step: float) -> np.ndarray:

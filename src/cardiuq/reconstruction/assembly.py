@@ -1,7 +1,6 @@
 """From a posterior to a result: times, origin, fit to the leads, and the verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
@@ -11,29 +10,14 @@ from cardiuq.reconstruction.activation import ACTIVATION_BLUR, RECOVERY_BLUR, de
 from cardiuq.reconstruction.correction import Correction
 from cardiuq.reconstruction.forward import SHIFTS, TURNS
 from cardiuq.reconstruction.image import Image
-from cardiuq.reconstruction.inputs import Body
 from cardiuq.reconstruction.judging import judge
-from cardiuq.reconstruction.likelihood import Likelihood
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.origin import origin_probability
 from cardiuq.reconstruction.phases import FEWEST_SAMPLES, Phases, find_phases
-from cardiuq.reconstruction.problem import Observation, Posterior, Problem
-from cardiuq.signals.recording import Recording
+from cardiuq.reconstruction.problem import Observation, Posterior
+from cardiuq.reconstruction.setting import Setting
 
 _MS = {"units": "ms"}
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """The problem of the usable leads, and the recording and body that it was made from."""
-
-    problem: Problem
-    likelihood: Likelihood
-    body: Body
-    recording: Recording
-    time: Floats
-    unusable: Mapping[int, str]
-    qrs: slice | None = None
 
 
 def assemble(

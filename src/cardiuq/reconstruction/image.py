@@ -1,6 +1,6 @@
 """The result of ECG imaging."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from cardiuq.core.errors import InputError
 from cardiuq.core.result import Result
+from cardiuq.reconstruction.scoring import score
 
 _NEEDS = {
     "activation": "Activation times need at least 5 samples.",
@@ -107,9 +108,18 @@ class Image(Result):
 
     def score(self, measured: Any) -> dict[str, float]:
         """Against measured heart potentials of the same shape, in which bad leads are NaN."""
-        from cardiuq.reconstruction.scoring import score
-
         return score(self, measured)
+
+    def with_truth(self, measured: Any, comparison: pd.DataFrame) -> Self:
+        """A copy whose report also shows measured potentials, and a table of `compare_methods`."""
+        truth = self.mean.copy(data=np.array(measured, float)).to_dataset(name="potentials")
+        return self.annotated({"truth": truth, "comparison": comparison.to_xarray()})
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        if "comparison" not in self.groups:
+            raise InputError("No methods were compared. Add [measured] to the study.")
+        return self.groups["comparison"].to_dataframe()
 
     def _held(self, name: str) -> xr.DataArray:
         if name not in self.data:

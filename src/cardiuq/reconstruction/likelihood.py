@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cardiuq.core.arrays import Booleans, Floats, Integers
+from cardiuq.core.arrays import Booleans, Integers
 from cardiuq.core.errors import InputError
 from cardiuq.reconstruction.contrasts import Contrasts
 from cardiuq.reconstruction.correction import Correction, correct

@@ -17,6 +17,7 @@ from cardiuq.reconstruction.time_priors import (
     Separable,
     Splines,
 )
+from cardiuq.reconstruction.tuning import CRITERIA
 
 __all__ = [
     "Adaptive",
@@ -45,6 +46,11 @@ PRIORS: dict[str, Prior] = {
     "additive": Tikhonov(2, time=Additive()),
     "splines": Tikhonov(2, time=Splines()),
 }
+METHODS: dict[str, tuple[Any, Any]] = {
+    **{name: (name, None) for name in PRIORS},
+    **{f"tikhonov-2, {criterion}": ("tikhonov-2", criterion) for criterion in CRITERIA},
+}
+"""The prior and inference of each row of a comparison."""
 
 
 def as_prior(prior: Any, has_mesh: bool) -> Prior:

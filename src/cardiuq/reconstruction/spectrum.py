@@ -78,13 +78,15 @@ class Spectrum:
 
     @cached_property
     def _roots(self) -> tuple[Floats, Floats]:
-        return _root(self.covariance), _root(self.power * self.contrasts.structured)
+        return symmetric_root(self.covariance), symmetric_root(
+            self.power * self.contrasts.structured
+        )
 
     def _total(self, scales: Scales) -> Floats:
         return np.outer(self.values, scales.prior) + scales.white
 
 
-def _root(covariance: Floats) -> Floats:
-    """The symmetric root: similar covariances then give similar draws from the same normals."""
+def symmetric_root(covariance: Floats) -> Floats:
+    """With this root, similar covariances give similar draws from the same normals."""
     values, vectors = eigh(covariance, driver="evd")
     return (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T

@@ -1,23 +1,18 @@
 """ECG imaging."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from cardiuq.core.errors import InputError
 from cardiuq.geometry.surface import Surface
 from cardiuq.physics.sources import DoubleLayer
-from cardiuq.reconstruction.assembly import Setting, assemble
 from cardiuq.reconstruction.image import Image
-from cardiuq.reconstruction.inputs import Body, Span, as_recording, less_baseline, samples_of
+from cardiuq.reconstruction.inputs import Span
 from cardiuq.reconstruction.likelihood import Likelihood
 from cardiuq.reconstruction.methods import as_inference, as_prior
-from cardiuq.reconstruction.phases import FEWEST_SAMPLES
-from cardiuq.reconstruction.problem import Inference, Prior, Problem
-
-_MOST_DRAWN = 250_000_000
+from cardiuq.reconstruction.problem import Inference, Prior
+from cardiuq.reconstruction.workbench import Methods, Workbench, named_methods
 
 
 def reconstruct(
@@ -45,70 +40,23 @@ def reconstruct(
     the `qrs` to time, which by default is the first. `draws` is the number of joint samples.
     """
     prior, inference = as_prior(prior, heart is not None), as_inference(inference)
-    setting = prepare(signals, heart, torso, rate, likelihood, baseline, window, qrs, bad_leads)
-    size = setting.problem.nodes * setting.problem.samples
-    if not isinstance(draws, int | np.integer) or not 0 <= draws * size <= _MOST_DRAWN:
-        raise InputError(
-            f"draws is {draws!r:.40}. Give a whole number from 0 to {_MOST_DRAWN // size}, "
-            "or a shorter window for more."
-        )
-    observation, correction = setting.likelihood.observe(setting.problem, prior)
-    posterior = inference.infer(prior, observation)
-    drawn = posterior.draw(draws, np.random.default_rng(seed)) if draws else None
-    image = assemble(setting, observation, correction, posterior, drawn)
-    return image.annotated(prior=repr(prior), inference=repr(inference), seed=seed)
+    bench = Workbench.of(signals, heart, torso, rate, likelihood, baseline, window, qrs, bad_leads)
+    return bench.image(prior, inference, draws, seed)
 
 
-def prepare(
+def compare_methods(
     signals: Any,
     heart: Surface | DoubleLayer | None,
     torso: Any,
-    rate: float | None = None,
-    likelihood: Likelihood | None = None,
-    baseline: Span | Sequence[Span] | None = None,
-    window: Span | None = None,
-    qrs: Span | None = None,
-    bad_leads: Iterable[Any] = (),
-) -> Setting:
-    """Check the inputs, build the forward model, and leave out the leads that cannot be used."""
-    likelihood = Likelihood() if likelihood is None else likelihood
-    if not isinstance(likelihood, Likelihood):
-        raise InputError(f"likelihood is {likelihood!r:.40}. Give a Likelihood(...).")
-    body = Body.of(heart, torso)
-    whole = as_recording(signals, body, rate, bad_leads)
-    count = whole.signals.shape[1]
-    inside = slice(0, count) if window is None else samples_of(window, whole, "window")
-    recording = whole if baseline is None else less_baseline(whole, baseline)
-    recording = recording.window(inside.start, inside.stop)
+    measured: Any,
+    methods: Methods | Iterable[str] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """A row of `Image.score` for each method, against potentials `measured` on the heart.
 
-    unusable, good = dict(recording.unusable), recording.good
-    assert whole.rate is not None
-    problem = Problem(recording.signals, body.forward, 1000 / whole.rate)
-    _require_signal(problem.keeping(good))
-    stray = likelihood.for_leads(good, len(good)).stray_leads(problem.keeping(good))
-    for row in np.flatnonzero(good)[stray].tolist():
-        unusable[row], good[row] = "contradicts the other leads", False
-
-    setting = Setting(
-        problem.keeping(good),
-        likelihood.for_leads(good, len(good)),
-        body,
-        recording,
-        whole.time[inside],
-        unusable,
-    )
-    if qrs is None:
-        return setting
-    beat = samples_of(qrs, whole, "qrs")
-    start, stop = max(beat.start, inside.start), min(beat.stop, inside.stop)
-    if stop - start < FEWEST_SAMPLES:
-        raise InputError(f"qrs must hold at least {FEWEST_SAMPLES} samples of the window.")
-    return replace(setting, qrs=slice(start - inside.start, stop - inside.start))
-
-
-def _require_signal(problem: Problem) -> None:
-    signals = problem.signals
-    if not len(signals):
-        raise InputError("Every lead is flat, not finite or marked bad. Check the signals.")
-    if not (np.ptp(signals, axis=0) if problem.forward.ignores_constants else signals).any():
-        raise InputError("The usable leads are all the same, so they hold no image. Check them.")
+    `methods` are names, by default all; or they map a row's name to a prior and an inference.
+    `options` are those of `reconstruct` that describe the recording, and the `likelihood`, which
+    all methods share. No method sees `measured`.
+    """
+    methods = methods if isinstance(methods, Mapping) else named_methods(methods)
+    return Workbench.of(signals, heart, torso, **options).compare(measured, methods)

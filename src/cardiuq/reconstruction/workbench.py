@@ -1,0 +1,77 @@
+"""One recording, prepared once, and imaged by one method or by several."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.reconstruction.assembly import assemble
+from cardiuq.reconstruction.correction import Correction
+from cardiuq.reconstruction.image import Image
+from cardiuq.reconstruction.methods import METHODS, as_inference, as_prior
+from cardiuq.reconstruction.problem import Observation, Prior
+from cardiuq.reconstruction.setting import Setting, prepare
+
+Methods = Mapping[str, tuple[Any, Any]]
+"""A prior and an inference, by the name of their row."""
+
+_MOST_DRAWN = 250_000_000
+
+
+def named_methods(names: Iterable[str] | None = None) -> dict[str, tuple[Any, Any]]:
+    names = list(METHODS if names is None else [names] if isinstance(names, str) else names)
+    for name in names:
+        if name not in METHODS:
+            raise unknown_name("method", name, map(repr, METHODS))
+    return {name: METHODS[name] for name in names}
+
+
+@dataclass(frozen=True, eq=False)
+class Workbench:
+    setting: Setting
+    _observed: dict[Prior | None, tuple[Observation, Correction | None]] = field(
+        default_factory=dict
+    )
+
+    @classmethod
+    def of(cls, *arguments: Any, **options: Any) -> Self:
+        return cls(prepare(*arguments, **options))
+
+    def image(self, prior: Any, inference: Any, draws: int = 0, seed: int = 0) -> Image:
+        problem = self.setting.problem
+        prior = as_prior(prior, problem.forward.heart is not None)
+        inference, most = as_inference(inference), _MOST_DRAWN // (problem.nodes * problem.samples)
+        if not isinstance(draws, int | np.integer) or not 0 <= draws <= most:
+            raise InputError(
+                f"draws is {draws!r:.40}. Give a whole number from 0 to {most}, or a shorter "
+                "window for more."
+            )
+        observation, correction = self._observe(prior)
+        posterior = inference.infer(prior, observation)
+        drawn = posterior.draw(draws, np.random.default_rng(seed)) if draws else None
+        image = assemble(self.setting, observation, correction, posterior, drawn)
+        settings = {"prior": repr(prior), "inference": repr(inference)}
+        return image.annotated(None, **settings, seed=int(seed) if draws else None)
+
+    def compare(self, measured: Any, methods: Methods) -> pd.DataFrame:
+        rows = {}
+        for name, (prior, inference) in methods.items():
+            prior = as_prior(prior, self.setting.problem.forward.heart is not None)
+            self._observe(prior)
+            start = perf_counter()
+            image = self.image(prior, inference)
+            seconds = perf_counter() - start
+            rows[name] = {**image.score(measured), "seconds": seconds}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+    def _observe(self, prior: Prior) -> tuple[Observation, Correction | None]:
+        """The geometry is fitted once for all priors that know nothing of this heart."""
+        problem = self.setting.problem
+        key = None if prior.learned_covariance(problem) is None else prior
+        if key not in self._observed:
+            self._observed[key] = self.setting.likelihood.observe(problem, prior)
+        return self._observed[key]
