@@ -80,7 +80,9 @@ def test_a_fault_names_its_line_and_remedy(right, wrong, message, tmp_path):
     ids=["byte-order mark", "Windows", "tabs"],
 )
 def test_files_as_editors_save_them_mean_the_same(text, tmp_path):
-    assert dict(read(text, tmp_path)) == dict(read(STUDY, tmp_path))
+    study = read(text, tmp_path)
+    assert (study.title, study.method.budget) == ("A study", 30)
+    assert study.stated == tomllib.loads(STUDY)["parameters"]
 
 
 @pytest.mark.parametrize(
