@@ -159,8 +159,10 @@ class ReducedSystem:
         stiffness, accuracy = system.stiffness.at(weights), max(share, self.tolerance / 1e3) / 10
         residual = system.loads.at(weights).toarray() - stiffness @ (self._basis.T @ coefficients)
         scaled = residual / np.sqrt(stiffness.diagonal())[:, None]
-        mixtures, _ = _principal(scaled.T @ scaled, accuracy / 10)
-        missing = solver_for(stiffness).solve(residual @ mixtures, accuracy)
+        mixtures, sizes = _principal(scaled.T @ scaled, accuracy / 10)
+        # Weak mixtures need only the absolute accuracy of the strongest.
+        tolerances = np.minimum(accuracy * sizes.max(initial=0) / sizes, 0.1)
+        missing = solver_for(stiffness).solve(residual @ mixtures, tolerances)
         mixtures, sizes = _principal(missing.T @ (self._inner @ missing), accuracy * 10)
         self._full = self.size + len(sizes) > len(self._room)
         if not self._full:

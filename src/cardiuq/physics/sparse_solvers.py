@@ -14,11 +14,12 @@ from cardiuq.core.errors import InputError
 MOST_DIRECT = 15_000  # unknowns; beyond, the fill of a 3-D factorisation costs more than it saves
 _BLOCK = 32  # loads that share each pass over the matrix
 _MOST_ITERATIONS = 1000
+_WORTH_NARROWING = 0.8  # the share of unfinished columns at which the finished are set aside
 
 
 class Solver(Protocol):
-    def solve(self, loads: Floats, tolerance: float) -> Floats:
-        """A solution for each column, to a relative error in energy of about `tolerance`."""
+    def solve(self, loads: Floats, tolerance: float | Floats) -> Floats:
+        """A solution for each column, to a relative error in energy of about its `tolerance`."""
 
 
 def solver_for(matrix: sparse.csr_array) -> Solver:
@@ -37,7 +38,7 @@ class Factorised:
             matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
         )
 
-    def solve(self, loads: Floats, tolerance: float) -> Floats:
+    def solve(self, loads: Floats, tolerance: float | Floats) -> Floats:
         return self._factors.solve(loads)
 
 
@@ -63,12 +64,12 @@ class Multigrid:
         self._levels = [(level.A.tocsr(), level.R.tocsr(), level.P.tocsr()) for level in levels]
         self._coarse_inverse = linalg.pinvh(coarsest.A.toarray())
 
-    def solve(self, loads: Floats, tolerance: float) -> Floats:
-        solution = np.empty(loads.shape)
+    def solve(self, loads: Floats, tolerance: float | Floats) -> Floats:
+        solution, tolerances = np.empty(loads.shape), np.broadcast_to(tolerance, loads.shape[1])
         for block in column_blocks(loads.shape[1]):
             residual = np.array(loads[:, block], order="C")
             solution[:, block] = _conjugate_gradients(
-                self._matrix, self._cycle, residual, tolerance
+                self._matrix, self._cycle, residual, tolerances[block]
             )
         return solution
 
@@ -88,17 +89,23 @@ def _conjugate_gradients(
     matrix: sparse.csr_array,
     precondition: Callable[[Floats], Floats],
     residual: Floats,
-    tolerance: float,
+    tolerances: Floats,
 ) -> Floats:
     """Independent iterations on every column, in step. Overwrites `residual`."""
-    solution = np.zeros_like(residual)
-    direction = precondition(residual)
+    result, columns = np.empty_like(residual), np.arange(residual.shape[1])
+    solution, direction = np.zeros_like(residual), precondition(residual)
     energy = _column_products(residual, direction)
-    goal = tolerance**2 * energy
+    goal = tolerances**2 * energy
     for _ in range(_MOST_ITERATIONS):
         active = energy > goal
-        if not active.any():
-            return solution
+        if active.mean() <= _WORTH_NARROWING:
+            result[:, columns[~active]] = solution[:, ~active]
+            if not active.any():
+                return result
+            columns, energy, goal, solution, residual, direction, active = (
+                each.compress(active, axis=-1)
+                for each in (columns, energy, goal, solution, residual, direction, active)
+            )
         image = matrix @ direction
         step = _ratio(energy * active, _column_products(direction, image))
         solution += step * direction
