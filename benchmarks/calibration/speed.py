@@ -21,7 +21,7 @@ training = { budget = 256 }
 
 def main() -> None:
     cq.models.circulation()
-    for count in (15, 150):
+    for count in (10, 100):
         table = pd.DataFrame(targets for _, targets in synthetic("5p", count, seed=2))
         started = time.process_time()
         calibrator = cq.train(cq.models.circulation, *cq.models.circulation_setup("5p"), budget=256)

@@ -16,6 +16,6 @@ noise = {
     "systolic_pressure": 5,
 }
 effect = cq.effect_of(model, scale={"aortic_resistance": 0.8}, outputs="stroke_volume", also=noise)
-study = cq.propagate(effect, fit, method="quasi-monte-carlo", budget=1000)
+study = cq.propagate(effect, fit, method="quasi-monte-carlo", budget=1000, tolerance=0.05)
 ranking = cq.rank_measurements(study, "stroke_volume_change", noise)
 print(ranking)

@@ -52,7 +52,7 @@ def test_a_poor_training_says_so():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"targets": {"evd": 180}}, "Did you mean 'edv'"),
+        ({"targets": {"edvv": 180}}, "Did you mean 'edv'"),
         ({"targets": {"edv": "big"}}, "finite number"),
         ({"targets": {"edv": None}}, "Nothing was measured"),
         ({"targets": {"edv": [1, 2]}}, "shape"),

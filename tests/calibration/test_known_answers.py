@@ -60,8 +60,12 @@ def test_only_the_tangled_parameters_are_named():
     assert (fit.identified, fit.combinations) == (["c"], ["a − 2 b"])
 
 
-def test_two_solutions_are_both_kept_and_reported():
-    fit = cq.train(lambda a: a**2, {"a": (-2, 2)}, 0.05, budget=30).calibrate(1)
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_two_solutions_are_both_kept_and_reported(is_trained):
+    if is_trained:
+        fit = cq.train(lambda a: a**2, {"a": (-2, 2)}, 0.05, budget=30).calibrate(1)
+    else:
+        fit = cq.calibrate(lambda a: a**2, {"a": (-2, 2)}, 1, 0.05, refine=True)
     assert float((fit.samples["a"] > 0).mean()) == pytest.approx(0.5, abs=0.12)
     assert not fit.verdict.trusted
     assert "Separate values of a" in str(fit.verdict)

@@ -22,7 +22,7 @@ def test_an_effect_is_the_difference_that_an_intervention_makes():
         ({}, "Say what changes"),
         ({"scale": {"resistance": 0.8}}, "Did you mean 'aortic_resistance'"),
         ({"scale": {"heart_rate": "80%"}}, "finite number"),
-        ({"shift": {"heart_rate": 5}, "outputs": ["evd"]}, "Did you mean 'edv'"),
+        ({"shift": {"heart_rate": 5}, "outputs": ["edvv"]}, "Did you mean 'edv'"),
     ],
 )
 def test_a_bad_intervention_is_refused_before_any_run(stated, words):

@@ -53,7 +53,7 @@ def test_an_outside_simulator_is_calibrated(run):
     Path("simulate.py").write_text(
         "import sys\nprint(float(sys.argv[1]) ** 2, file=open('y.txt', 'w'))"
     )
-    command = f"'{sys.executable}' -S simulate.py {{a}}"
+    command = f"'{sys.executable}' -S simulate.py " + "{{a}}"
     outcome = run(
         f'kind = "calibration"\n[model]\ncommand = "{command}"\nfiles = "simulate.py"\n'
         'outputs = "y.txt"\n[parameters]\na = [0, 3]\n[targets]\ny = 4\n[tolerances]\ny = 0.01\n'
@@ -84,7 +84,7 @@ def test_names_stay_text_and_a_bad_row_stops_no_other(run, browser):
     ("rest", "words"),
     [
         ("", "needs [targets]"),
-        ("targets = { evd = 180 }", "Did you mean 'edv'"),
+        ("targets = { edvv = 180 }", "Did you mean 'edv'"),
         ('targets = { edv = "180 mL" }', "line 3"),
         ("targets = { edv = 80, esv = 110 }\n[training]", "must be below edv"),
         (TARGETS + "parameters = { heartrate = 60 }", "Did you mean 'heart_rate'"),

@@ -78,12 +78,12 @@ class Calibration(Result):
 
     @property
     def identified(self) -> list[str]:
-        """The parameters whose spread the data at least halve, and which they tell from the rest."""
+        """The parameters whose spread the data at least halve, and tell from the rest."""
         return list(self.info["fit"]["identified"])
 
     @property
     def combinations(self) -> list[str]:
-        """What the data determine of parameters that they cannot separate, as "a · b"."""
+        """Expressions such as "a · b", which the data determine better than their parts."""
         return list(self.info["fit"]["combinations"])
 
     def summary(self, level: float = 0.9) -> pd.DataFrame:

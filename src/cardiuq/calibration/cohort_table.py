@@ -73,7 +73,7 @@ def read_patients(
 def _table(source: PathLike | pd.DataFrame, sheet: str | None) -> Table:
     if isinstance(source, pd.DataFrame):
         text = source.to_csv(index_label=source.index.name or "index", quoting=csv.QUOTE_NONNUMERIC)
-        return parse_table(text, "the DataFrame", header=True, delimiter=",")
+        return parse_table(text, "the DataFrame", header=True)
     if not isinstance(source, str | OsPath):
         raise InputError(
             f"Give the cohort as a file or a DataFrame, not a {type(source).__name__}."

@@ -17,6 +17,8 @@ from cardiuq.core.arrays import Floats
 # added to lower it. Below the second it widens no interval by more than 5%.
 COARSE, FINE = 3.0, 0.3
 SCOUTS = 300
+# Without training, refining spreads this many runs for each parameter over the whole range.
+SWEEP = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Posterior:
     """`slopes` are those of the misfits at the best run, in sds of the noise for each of the prior.
 
     `error` is the emulator's largest over the samples, and `is_local` says that the emulator knows
-    only this patient's runs.
+    only the runs of this patient's search.
     """
 
     points: Floats
@@ -110,23 +112,31 @@ def infer(
 ) -> Posterior | None:
     """`count` samples, or None if the budget leaves too few runs to tell anything."""
     size, errors = search.space.size, []
+    is_local = training is None
+    if is_local and refine and search.left >= SWEEP * size:
+        search.evaluate(search.space.design(SWEEP * size, int(rng.integers(2**32))))
+        is_local = False
     if training is None and not _survey(search):
         return None
+    drawn = max(count, SCOUTS)
+    # In more than a few dimensions, copies of a few scouts would leave the tails of a ridge thin.
+    enough = drawn // 4 if size <= 3 else drawn
+    scouting = max(SCOUTS, enough) if training and drawn <= 4 * SCOUTS else SCOUTS
     while True:
         density = _density(search, training)
-        scouts = sample(density, (SCOUTS, size), rng)
+        draws = sample(density, (scouting, size), rng)
+        scouts = draws[:SCOUTS]
         density = replace(density, doubt=float(density.doubts(scouts).mean()))
         errors.append(density.error)
         stuck = len(errors) > 3 and min(errors[-3:]) > 0.8 * min(errors[:-3])
         if density.error <= (FINE if refine else COARSE) or stuck or not search.left:
             break
         search.evaluate(density.worst_known(scouts, max(size, 2, len(search.trials) // 4)))
-    drawn = max(count, SCOUTS)
-    if density.error <= FINE and drawn <= 4 * SCOUTS:
-        points = multiplied(density, scouts, drawn, rng)
+    if density.error <= FINE and scouting >= enough:
+        points = multiplied(density, draws, drawn, rng)
     else:
         points = sample(density, (drawn, size), rng)
-    return Posterior(points[:count], density.slopes(), density.error, training is None)
+    return Posterior(points[:count], density.slopes(), density.error, is_local)
 
 
 def _survey(search: Search) -> bool:

@@ -35,10 +35,10 @@ def sample(log_density: LogDensity, shape: tuple[int, int], rng: np.random.Gener
 def multiplied(
     log_density: LogDensity, draws: Floats, count: int, rng: np.random.Generator
 ) -> Floats:
-    """`count` draws, from fewer of nearly the same density, which saves all but the last stage."""
+    """`count` draws, from at most as many of nearly the same density: the last stage alone."""
     copies = np.arange(count) % len(draws)
     swarm = _Swarm(log_density, draws[copies], log_density(draws)[copies], rng)
-    swarm.move(1.0, effort=3)
+    swarm.move(1.0, effort=1 if count == len(draws) else 3)
     return rng.permutation(swarm.points)
 
 

@@ -47,6 +47,7 @@ def calibrate(
     budget: the most runs to make. The default method allows 50 for each parameter.
     samples: how many to draw from the posterior (1000), or 0 for no posterior.
     refine: whether to spend more runs, until the emulator's error no longer widens the intervals.
+        Without training, some of them look over the whole range for other solutions.
     seed, store, workers, executor, time_limit, retries, progress: as for `propagate`.
     """
     problem, options, execution = _prepared(model, parameters, tolerances, **settings)

@@ -130,7 +130,8 @@ def on_posterior(search: Search, posterior: Posterior | None) -> Findings:
             False,
             (
                 f"The intervals rest on {len(search.finished)} runs for this patient alone, so a "
-                "separate solution far from them could be missed. Training covers the whole range."
+                "separate solution far from them could be missed. Training, or refine=True, covers "
+                "the whole range."
             ),
         )
 
@@ -154,8 +155,8 @@ def on_identifiability(space: Space, found: Identifiability | None) -> Findings:
         yield (
             True,
             (
-                f"Separate values of {listing(found.split)} fit equally well, so the solution is not "
-                "uniquely identifiable. Narrow the ranges to one of them, or add a measurement."
+                f"Separate values of {listing(found.split)} fit equally well, so the solution is "
+                "not uniquely identifiable. Narrow the ranges to one of them, or add a measurement."
             ),
         )
     shares = dict(zip(space.names, found.remaining, strict=True))
