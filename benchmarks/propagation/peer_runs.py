@@ -45,7 +45,7 @@ def openturns_fit(problem, standard, values, selection):
     best, least, worse = None, np.inf, 0
     for degree in range(1, 21):
         terms = comb(len(marginals) + degree, degree)
-        if terms > MOST_TERMS or worse == 3:
+        if terms > MOST_TERMS or worse == 2:
             break
         runs = (standard, values[:, None], ot.JointDistribution(marginals))
         if selection == "OMP":

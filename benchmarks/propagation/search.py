@@ -1,5 +1,8 @@
 """The one rule by which every method's runs are counted."""
 
+from bisect import bisect_left
+from functools import partial
+
 SEEDS = 20
 ACCURACIES = (0.01, 0.001)
 SIZES = [10, 12, 15, 18, 21, 25, 30, 35, 40, 50, 60, 70, 80]
@@ -18,7 +21,6 @@ def median_within(error, size, accuracy):
 
 def runs_needed(error, sizes=SIZES):
     """For each accuracy, the smallest size that reaches it, or None. `error` should be cached."""
-    return [
-        next((size for size in sizes if median_within(error, size, accuracy)), None)
-        for accuracy in ACCURACIES
-    ]
+    sizes = [*sizes, None]
+    tests = (partial(median_within, error, accuracy=accuracy) for accuracy in ACCURACIES)
+    return [sizes[bisect_left(sizes, True, hi=len(sizes) - 1, key=test)] for test in tests]

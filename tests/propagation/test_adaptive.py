@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,3 +158,30 @@ def test_joint_samples_on_a_ring_keep_their_dependence():
     )
     # Knowing a leaves nothing open. Knowing b leaves the sign of a, and so all of the variance.
     assert_allclose(study.shapley, [1, 0], atol=0.06)
+
+
+def test_many_workers_give_one_study_whatever_order_their_runs_end_in(ishigami, ishigami_truth):
+    def study_with(seed):
+        rng = np.random.default_rng(seed)
+
+        def model(**values):
+            time.sleep(rng.uniform(0, 0.01))
+            return ishigami[0](**values)
+
+        with ThreadPoolExecutor(8) as executor:
+            return cq.propagate(model, ishigami[1], executor=executor)
+
+    study = study_with(0)
+    xr.testing.assert_identical(study.data, study_with(1).data)
+    assert study.verdict.trusted
+    assert study.n_runs <= 80
+    assert_allclose(study.total_order, ishigami_truth["total_order"], atol=1e-3)
+
+
+def test_outputs_take_the_units_that_the_model_declares():
+    def model(a):
+        return {"volume": a, "ratio": a**2}
+
+    model.output_units = {"volume": "mL"}
+    study = cq.propagate(model, {"a": (0, 1)}, order=2)
+    assert [study.std[name].attrs for name in ("volume", "ratio")] == [{"units": "mL"}, {}]

@@ -18,12 +18,12 @@ _CANDIDATES = 500
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """`spent` points count as run, though they gave nothing. `allowed` rules candidates out."""
+    """`spent` points count as run, but have no outputs. `allowed` rules candidates out."""
 
     parameters: Parameters
     count: int
     rng: np.random.Generator
-    spent: Floats | None = None
+    spent: Floats
     allowed: Callable[[Floats], Booleans] | None = None
 
 
@@ -36,10 +36,10 @@ class Planner:
         self.seen: Floats = np.empty((0, len(self.basis)))
         remaining = self.variances
         if len(hypothesis.points):
-            points = [hypothesis.points] + ([] if request.spent is None else [request.spent])
-            noise = hypothesis.posterior.nugget
-            posterior = Posterior(self.basis(np.vstack(points)), self.variances, noise)
-            self.seen, self.noise, remaining = posterior.seen, noise, posterior.remaining
+            self.noise = hypothesis.posterior.nugget
+        if len(points := np.vstack([hypothesis.points, request.spent])):
+            posterior = Posterior(self.basis(points), self.variances, self.noise)
+            self.seen, remaining = posterior.seen, posterior.remaining
         remaining = remaining + 1e-14 * self.variances
         self.shares = (
             0.8 * remaining / remaining.sum() + 0.2 * self.variances / self.variances.sum()

@@ -100,6 +100,14 @@ class Layout:
         }
         return xr.Dataset(arrays) if self.named else arrays[self.outputs[0].name]
 
+    def with_units(self, units: Mapping[str, str]) -> "Layout":
+        """With these units for the outputs that state none themselves."""
+        outputs = (
+            replace(o, attrs={"units": units[o.name], **o.attrs}) if o.name in units else o
+            for o in self.outputs
+        )
+        return replace(self, outputs=tuple(outputs))
+
     def to_json(self) -> dict[str, Any]:
         """The layout as JSON data."""
         outputs = [

@@ -47,17 +47,37 @@ def run_adaptively(campaign: Campaign, settings: Settings) -> Outcome:
 
 
 def batches(campaign: Campaign, surrogate: Surrogate, settings: Settings) -> Iterator[Record]:
-    """Spend the budget, and pause whenever the surrogate has learned from a batch."""
-    record = None
-    while campaign.left and campaign.successes < MOST_RUNS:
-        size = _batch_size(campaign, settings)
-        points = surrogate.propose(_request(campaign.parameters, record, size, settings))
-        campaign.run(points[: MOST_RUNS - campaign.successes])
+    """Spend the budget, and pause whenever the surrogate has learned from all runs so far.
+
+    With many workers, a second batch waits in the queue, so that none is idle during the slowest
+    run or the fit. It is chosen from the batches before, so the order of ending plays no part.
+    """
+    parameters, record = campaign.parameters, None
+    ahead: Floats = np.empty((0, len(parameters.names)))
+    while (room := min(campaign.left, MOST_RUNS - campaign.successes)) > 0:
+        size, queued = _batch_size(campaign, settings), ahead
+        looking_ahead = campaign.runner.slots > _LEAST_BATCH and not _nearly(surrogate, settings)
+        wanted = size * (looking_ahead + (not len(ahead)))
+        if wanted and room > len(ahead):
+            request = _request(parameters, record, wanted, settings, ahead)
+            proposed = surrogate.propose(request)[: room - len(ahead)]
+            campaign.runner.start(map(parameters.point, proposed))
+            queued = np.vstack([ahead, proposed])
+        due, ahead = np.split(queued, [len(ahead) or size])
+        campaign.run(due)
         if campaign.successes >= _FEWEST_TO_FIT:
             record = campaign.record()
             surrogate.observe(record.good_points, record.rows, record.layout)
             campaign.runner.report(error=surrogate.error)
-            yield record
+            if not len(ahead):
+                yield record
+
+
+def _nearly(surrogate: Surrogate, settings: Settings) -> bool:
+    """Whether one more batch should meet the tolerance, if the error falls as it last did."""
+    errors = [error for _, error in surrogate.history[-2:]] or [np.inf]
+    fall = errors[-1] / errors[0] if errors[-1] < errors[0] < np.inf else 1
+    return errors[-1] * fall <= settings.tolerance
 
 
 def fit_adaptively(parameters: Parameters, record: Record, settings: Settings) -> Outcome:
@@ -69,7 +89,8 @@ def next_points(
 ) -> Floats:
     learned = record is not None and len(record.rows) >= _FEWEST_TO_FIT
     surrogate = _replayed(parameters, record) if record and learned else Surrogate(parameters)
-    return surrogate.propose(_request(parameters, record, count, settings))
+    queued = np.empty((0, len(parameters.names)))
+    return surrogate.propose(_request(parameters, record, count, settings, queued))
 
 
 def _batch_size(campaign: Campaign, settings: Settings) -> int:
@@ -83,14 +104,16 @@ def _batch_size(campaign: Campaign, settings: Settings) -> int:
 
 
 def _request(
-    parameters: Parameters, record: Record | None, count: int, settings: Settings
+    parameters: Parameters, record: Record | None, count: int, settings: Settings, queued: Floats
 ) -> Request:
     if record is None:
-        return Request(parameters, count, settings.rng())
-    rng, region = settings.rng(len(record.points)), failing_region(record.points, ~record.ok)
+        return Request(parameters, count, settings.rng(len(queued)), queued)
+    rng = settings.rng(len(record.points) + len(queued))
+    region = failing_region(record.points, ~record.ok)
     if region is None:  # new runs then fall near the failed ones, which shows if that was chance
-        return Request(parameters, count, rng)
-    return Request(parameters, count, rng, record.points[~record.ok], lambda x: ~region.holds(x))
+        return Request(parameters, count, rng, queued)
+    spent = np.vstack([record.points[~record.ok], queued])
+    return Request(parameters, count, rng, spent, lambda x: ~region.holds(x))
 
 
 def _finished(surrogate: Surrogate, record: Record, settings: Settings) -> bool:

@@ -66,7 +66,7 @@ def weak_outputs(emulator: Emulator, sd: Floats, error: float) -> list[str]:
 
     limit = max(0.1, 10 * error)
     weak = (emulator.gather(entry_errors) > limit * sd) & (sd > 0)
-    if not weak.any() or not emulator.parameters.independent:
+    if weak.mean() < 1e-3 or not emulator.parameters.independent:
         return []
     return [
         f"{weak.sum()} of the {len(sd)} output values vary little and are fitted much worse than "

@@ -212,7 +212,7 @@ class Study(Result, Sensitivity):
         for part in self._fitted.parts:
             expansion = part.fit.expansion
             cost = len(expansion.basis) + 4 * len(part.columns)
-            count = 2 ** int(np.clip(np.log2(2**27 / cost), 10, 18))
+            count = 2 ** int(np.clip(np.log2(2**25 / cost), 11, 17))
             scores = expansion.scores(
                 joint_points(self.parameters, count, np.random.default_rng(0))
             )

@@ -82,7 +82,9 @@ def propagate(
         if isinstance(parameters, Result):
             doubts = getattr(parameters, "doubts", ())
             outcome.problems.extend(f"The posterior is in doubt. {doubt}" for doubt in doubts)
-        study = assemble(inputs, campaign.record(), outcome, settings)
+        record = campaign.record()
+        layout = record.layout.with_units(getattr(model, "output_units", {}))
+        study = assemble(inputs, replace(record, layout=layout), outcome, settings)
     return study.annotated(getattr(model, "attachments", None), budget=most)
 
 
