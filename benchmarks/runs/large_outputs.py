@@ -15,7 +15,7 @@ import numpy as np
 import cardiuq as cq
 
 
-def main(limit_mb=1500, runs=400, size=1_000_000):
+def main(limit_mb=1200, runs=200, size=1_000_000):
     resource.setrlimit(resource.RLIMIT_DATA, (limit_mb * 10**6,) * 2)
     angles = np.linspace(0, 2 * np.pi, size)
 

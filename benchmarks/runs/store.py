@@ -3,7 +3,6 @@
 python benchmarks/runs/store.py
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -57,7 +56,6 @@ def started(*command):
 
 
 def main():
-    os.sync()
     python, field = started(sys.executable, "-c", "pass"), np.ones((192, 500))
     costs = {
         "function, one number": per_run(lambda a: a, 2000),

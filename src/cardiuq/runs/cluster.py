@@ -118,7 +118,7 @@ def _cluster(queue: Queue, keys: Path, refusals: list[Exception]) -> Any:
     jobqueue = import_extra("dask_jobqueue", "cluster")
     kind = jobqueue.SLURMCluster if queue.system == "slurm" else jobqueue.PBSCluster
     names = "memory", "walltime", "cores", "queue", "account", "interface"
-    settings = {name: getattr(queue, name) for name in names} | {
+    settings: dict[str, Any] = {name: getattr(queue, name) for name in names} | {
         "name": "cardiuq",
         "job_cls": _telling(kind.job_cls, refusals),
         "processes": 1,

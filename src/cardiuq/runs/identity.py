@@ -100,7 +100,7 @@ class _Part:
     def __init__(self, label: str, children: Mapping[str, "_Part"] | None = None) -> None:
         self.label = _digest(label)
         self.children = children or {}
-        self.digest = self.label + _digest(" ".join(c.digest for c in self.children.values()))
+        self.digest: str = self.label + _digest(" ".join(c.digest for c in self.children.values()))
 
     def flatten(self, path: str, depth: int) -> Iterator[tuple[str, str]]:
         yield path, self.label
@@ -201,7 +201,7 @@ def _open_object(value: Any) -> tuple[str, Mapping[str, Any]]:
     _, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
     members = {"(class)": kind, "(arguments)": arguments}
     if items or pairs:
-        members["(items)"] = list(items or pairs)
+        members["(items)"] = list(items or pairs or ())
     if not isinstance(state, dict):
         return "object", members | {"(state)": state}
     for name, member in state.items():

@@ -32,7 +32,7 @@ def named_by(script: Path, folders: Sequence[Path]) -> list[Path]:
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
     """These files, and all in these folders but for what tools leave there."""
-    found = []
+    found: list[Path] = []
     for path in paths:
         inside = (p for p in sorted(path.rglob("*")) if not _is_litter(p.relative_to(path)))
         found += filter(Path.is_file, inside) if path.is_dir() else [path]
