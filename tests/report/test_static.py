@@ -51,6 +51,18 @@ def test_a_map_shows_the_near_side(ball, side, colour, step):
     assert [text.get_text() for text in figure.subfigs[1].axes[0].texts] == ["near"]
 
 
+def test_names_with_dollar_signs_are_no_formulas():
+    names = ["a", r"$\frac$", r"$\sqrt$"]
+    study = cq.propagate(lambda **v: np.prod([*v.values()]), dict.fromkeys(names, (1, 2)), order=2)
+    for name in ("Ranking", "Interactions: Second-order index"):
+        figure = study.figures()[name]
+        FigureCanvasAgg(figure).draw()
+        assert r"$\frac$" in [
+            label.get_text()
+            for label in figure.axes[0].get_yticklabels() + figure.axes[0].get_xticklabels()
+        ]
+
+
 def test_a_mistyped_figure_names_the_nearest(sum_study):
     with pytest.raises(KeyError, match="Did you mean 'Ranking'"):
         sum_study.figures()["rankings"]

@@ -146,7 +146,7 @@ def css(colour: Colour) -> str:
 
 def packed(values: ArrayLike, dtype: str) -> str:
     """An array's bytes as text, which a typed array in the browser reads back."""
-    return base64.b64encode(np.ascontiguousarray(values, f"<{dtype}")).decode()
+    return base64.b64encode(np.ascontiguousarray(values, f"<{dtype}").data).decode()
 
 
 def _series(x: ArrayLike, y: ArrayLike, name: str) -> Series:

@@ -3,9 +3,11 @@
 import io
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import matplotlib.figure
 from matplotlib import rc_context
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -22,7 +24,7 @@ from cardiuq.report.traces import Panels
 Plot = Figure | Panels | Maps
 _PIXELS_PER_INCH = 90
 # Labels hold users' names, in which a dollar sign is no formula.
-_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
 class Picture(matplotlib.figure.Figure):
@@ -84,7 +86,7 @@ def draw(plot: Plot) -> Picture:
 
 
 def _picture(width: float, height: float) -> Picture:
-    return Picture((width, height), layout="constrained")
+    return Picture((width, height), layout=ConstrainedLayoutEngine(h_pad=0.12))
 
 
 def _chart(chart: Figure) -> Picture:

@@ -31,6 +31,10 @@ def draw_chart(axes: Axes, chart: Figure) -> None:
     axes.set_title(chart.title, fontsize="medium")
     for name in "xy":
         _set_axis(axes, name, chart.layout.get(f"{name}axis", {}))
+    # Ticks come into being on drawing, too late for the figure's style.
+    for axis in (axes.xaxis, axes.yaxis):
+        for label in [*axis.get_majorticklabels(), *axis.get_minorticklabels()]:
+            label.set_parse_math(axis.get_scale() == "log")
     if horizontal:
         axes.yaxis.set_inverted(True)
 
@@ -52,6 +56,9 @@ def _curve(axes: Axes, series: Series) -> None:
         axes.bar(x, y, width, color=marker.get("color"), alpha=series.get("opacity"), label=name)
     elif "fill" in series:
         axes.fill(x, y, color=series["fillcolor"], alpha=series["opacity"], lw=0, label=name)
+    elif series["mode"] == "text":
+        for across, up, text in zip(x, y, series["text"], strict=True):
+            axes.text(across, up, text)
     elif series["mode"] == "markers":
         style = {"c": marker["color"], "marker": _MARKERS.get(marker.get("symbol"), "o")}
         axes.scatter(x, y, np.square(marker["size"]) / 2, alpha=0.8, label=name, **style)
@@ -72,7 +79,7 @@ def _curve(axes: Axes, series: Series) -> None:
 
 
 def _whiskers(axes: Axes, x: Any, y: Any, series: Series) -> None:
-    lengths = {
+    lengths: dict[str, Any] = {
         f"{name}err": [error.get("arrayminus", error["array"]), error["array"]]
         for name in "xy"
         if (error := series.get(f"error_{name}"))

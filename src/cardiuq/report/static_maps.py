@@ -1,11 +1,13 @@
 """Maps on a surface, drawn by Matplotlib as the page first shows them."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import TriMesh
 from matplotlib.colors import Normalize
-from matplotlib.figure import FigureBase
+from matplotlib.figure import SubFigure
 from matplotlib.patheffects import withStroke
 from matplotlib.tri import Triangulation
 
@@ -17,7 +19,7 @@ _BLANK = "#d6d9dd"
 _INK = "#1c2630"
 
 
-def draw_fields(figure: FigureBase, fields: Fields, maps: Maps) -> None:
+def draw_fields(figure: SubFigure, fields: Fields, maps: Maps) -> None:
     """One panel for each of the values, above their colour bar."""
     colours = colour_map(fields.stops).with_extremes(bad=_BLANK)
     scale = ScalarMappable(Normalize(*fields.scale()), colours)
@@ -30,7 +32,9 @@ def draw_fields(figure: FigureBase, fields: Fields, maps: Maps) -> None:
         axes.set_title(f"{title}{instant}", fontsize="medium")
         view.draw(axes, scale, values[:, 0])
     shrink = min(0.9, 1.2 / fields.columns)
-    figure.colorbar(scale, ax=figure.axes, location="bottom", label=fields.label, shrink=shrink)
+    figure.colorbar(
+        scale, ax=figure.get_axes(), location="bottom", label=fields.label, shrink=shrink
+    )
 
 
 class _View:
@@ -49,7 +53,7 @@ class _View:
         skin = np.full(len(self.points), np.nan) if self.fields.discs else values
         colours = scale.to_rgba(np.ma.masked_invalid(skin))
         colours[:, :3] *= _light(self.points, self.triangles)[:, None]
-        flat = Triangulation(*self.points[:, :2].T, self.triangles)
+        flat = Triangulation(self.points[:, 0], self.points[:, 1], self.triangles)
         axes.add_collection(TriMesh(flat, facecolors=colours, rasterized=True), autolim=False)
         used = self.points[self.triangles.ravel()]
         low, high = used.min(axis=0), used.max(axis=0)
@@ -58,7 +62,7 @@ class _View:
         if self.fields.discs:
             places, seen = self._locate(self.fields.sites)
             fill = scale.to_rgba(np.ma.masked_invalid(values[seen]))
-            axes.scatter(*places[seen].T, 70, fill, edgecolors=_INK, clip_on=False)
+            axes.scatter(places[seen, 0], places[seen, 1], 70, fill, edgecolors=_INK, clip_on=False)
         self._pin(axes)
 
     def _pin(self, axes: Axes) -> None:
@@ -68,8 +72,8 @@ class _View:
             if not seen:
                 continue
             if not self.fields.discs:
-                axes.scatter(*place, 14, "white", edgecolors=_INK, clip_on=False)
-            style = {"ha": "center", "fontsize": "small", "path_effects": outline}
+                axes.scatter(place[0], place[1], 14, "white", edgecolors=_INK, clip_on=False)
+            style: dict[str, Any] = {"ha": "center", "fontsize": "small", "path_effects": outline}
             axes.annotate(str(label), place, (0, 5), textcoords="offset points", **style)
 
     def _locate(self, points: object) -> tuple[Floats, np.ndarray]:

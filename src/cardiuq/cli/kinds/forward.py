@@ -91,6 +91,6 @@ class File(StudyFile):
         elif volume and volume.heart is not None:
             surface = volume.volume.surface(volume.heart)
         else:
-            dipoles = Dipoles(self.model.dipoles)
+            dipoles = Dipoles(np.array(self.model.dipoles))
             return dipoles, dipoles.positions.size
         return self.model.source_on(surface), len(surface.points)

@@ -34,7 +34,7 @@ class MethodSection(Section):
     name: Literal["chaos", "monte-carlo", "quasi-monte-carlo", "one-at-a-time"] = "chaos"
     budget: PositiveInt | None = None
     """The most runs, failed ones included. By default 50 for each parameter."""
-    tolerance: float = Field(1e-3, ge=0, lt=1)
+    tolerance: float = Field(default=1e-3, ge=0, lt=1)
     """Stop when the emulator's RMS error is this fraction of the output's sd."""
     seed: NonNegativeInt = 0
     order: PositiveInt | None = None

@@ -161,7 +161,7 @@ def findings(study: Study) -> list[Finding]:
     """One finding for each output, and for each entry of a short vector."""
     mean = study.mean
     if isinstance(mean, xr.Dataset):
-        outputs = [Finding(str(name), study[name]) for name in mean.data_vars]
+        outputs = [Finding(str(name), study[str(name)]) for name in mean.data_vars]
     else:
         is_potential = "lead" in mean.dims and str(mean.attrs.get("units")).endswith("V")
         outputs = [Finding("potential" if is_potential else "output", study)]

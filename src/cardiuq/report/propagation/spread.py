@@ -165,7 +165,7 @@ def _field(finding: Finding) -> list[Block]:
             Row(*(picture(shares.sel(parameter=n), n, label, top) for n in names), width=330)
         )
     if not rest:
-        weight = np.sqrt((finding.std**2).mean(across)).values
+        weight = np.sqrt((finding.std**2).mean(across).values)
         rows = spread(np.arange(len(weight))[:, None], weight, 12 if len(weight) <= 12 else 8)
         blocks.append(row_traces(finding, down, sorted(rows)))
     return blocks + along(finding, across)

@@ -55,7 +55,7 @@ def uncertainty_sections(finding: Finding) -> list[Section]:
     if place and "time" not in finding.dims:
         return [Section(where, *_maps(finding, place))]
     dim, std = place.dim if place else "lead", finding.study.pooled("time").std
-    sites = place and xr.Dataset({"lead_points": place.points})
+    sites = xr.Dataset({"lead_points": place.points}) if place else None
     rows, markers = leads_to_show(std.rename({dim: "lead"}) if dim != "lead" else std, sites)
     caption = "" if len(rows) == std.size else f"{dim.title()}s with a large sd that lie far apart."
     pins = " They are pinned on the map of the sd." if place and caption else ""
