@@ -49,6 +49,12 @@ def test_surfaces_are_checked_against_each_other(cardiuq, heart, code, words):
     assert (outcome.code, words in outcome.text, PICTURE.exists()) == (code, True, False)
 
 
+def test_the_two_files_of_one_mesh_do_not_cross(cardiuq):
+    np.savetxt("a.pts", sphere(50, 1).points)
+    np.savetxt("a.fac", sphere(50, 1).triangles + 1)
+    assert cardiuq("check", "a.pts", "a.fac", "--no-picture").code == 0
+
+
 def test_a_volume_and_its_tissues(cardiuq):
     code, text = cardiuq("check", SAMPLES / "solid-text-41.msh", "--units", "cm")
     assert code == 0

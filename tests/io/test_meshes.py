@@ -148,6 +148,7 @@ def test_opencarp_regions_and_fibres_follow_their_elements(write):
         ({"a.pts": "0 0 0\n1 O 0\n0 1 0\n", "a.fac": "1 2 3\n"}, "line 2.*'O' is not a number"),
         ({"a.pts": "0 0 0\n1 0 0\n0 1 0\n", "a.fac": "1 2 4\n"}, "there are 3 nodes"),
         ({"a.pts": "0 0 0\n1 0 0\n0 1 0\n"}, "no a.fac beside it"),
+        ({"a.pts": "0 0 0\n1e200 0 0\n0 1 0\n", "a.fac": "1 2 3\n"}, "probably damaged"),
         ({"a.tri": "2\n1 0 0 0\n3 0 0 1\n1\n1 1 2 2\n"}, "line 3: expected node 2"),
     ],
 )

@@ -19,6 +19,7 @@ _EITHER = ("cell", "cells", "elements", "elem", "connectivitylist", "t")
 _LABELS = ("labels", "label", "tissue", "tags", "tag", "regions", "region", "material", "field")
 _FIBRES = ("fibres", "fibers", "fibre", "fiber")
 _MOST_TISSUES = 1000
+_FARTHEST = 1e15
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,13 @@ class Mesh:
         return f"{self.name} ({', '.join(counts)})"
 
     def coordinates(self) -> Floats:
-        return self._rows(self.points, 3)
+        points = self._rows(self.points, 3)
+        if (abs(points) > _FARTHEST).any():
+            raise InputError(
+                f"{self.contents.source} has a coordinate beyond {_FARTHEST:g}, so it is probably "
+                "damaged. Save or copy it again."
+            )
+        return points
 
     def surface(self, units: str | None = None, first: int | None = None) -> Surface:
         """The triangles; or, if there are tetrahedra, their outer boundary on all the nodes."""

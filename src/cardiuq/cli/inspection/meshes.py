@@ -100,13 +100,17 @@ def _volume(title: str, volume: Volume) -> Finding:
 
 def together(findings: list[Finding]) -> list[Finding]:
     """How the closed surfaces lie in each other. Nothing, unless there are several."""
-    named = [(f.title, f.closed) for f in findings if f.closed is not None][:_MOST_COMPARED]
+    # A .pts and its .fac give the same surface twice.
+    distinct = {f.closed.corners.tobytes(): (f.title, f.closed) for f in findings if f.closed}
+    named = list(distinct.values())[:_MOST_COMPARED]
     if len(named) < 2:
         return []
     from cardiuq.geometry.crossings import crossing
     from cardiuq.geometry.integrals import contains
 
     finding, fault = Finding("The surfaces together"), None
+    if len(distinct) > len(named):
+        finding.notes.append(f"Only the first {len(named)} of {len(distinct)} are compared.")
     named.sort(key=lambda item: item[1].extent)
     for (inner_name, inner), (outer_name, outer) in combinations(named, 2):
         if outer.extent > _LARGEST_RATIO * inner.extent:
