@@ -7,18 +7,20 @@ import numpy as np
 
 from cardiuq.calibration.calibration import Calibration
 from cardiuq.calibration.calibrator import Calibrator
-from cardiuq.calibration.database import run_all
+from cardiuq.calibration.database import kept_apart, run_all
+from cardiuq.calibration.goal import merit
 from cardiuq.calibration.problem import Options, Problem
 from cardiuq.calibration.trainer import calibrator_from
 from cardiuq.conduction.waveform import Waveform, degrees_of_freedom
-from cardiuq.core.arrays import Floats
+from cardiuq.core.arrays import Floats, Integers
 from cardiuq.core.outputs import Layout
 from cardiuq.models.conduction import FEATURES, TwelveLead, measure
 from cardiuq.runs.runner import Execution
 
 SHAPE = "shape"
 MODES = 4
-_NEAR, _FAR = 48, 48  # runs from the posterior of the features, and from the whole range
+_NEAR, _FAR = 32, 32  # runs from the posterior of the features, and from the whole range
+_CLOSER, _REACHES = 16, (0.4, 0.2)  # runs around the best so far, and the sd of their logarithms
 # What no model reproduces is not independent noise, however rough it looks.
 _MOST_DEGREES_OF_FREEDOM = 12.0
 _LEAST_ERROR = 0.03
@@ -57,21 +59,18 @@ def shape_calibrator(
     allow. Their noise is what the best of those runs leaves unexplained, shared among that
     residual's degrees of freedom, so a model that fits the waveform poorly learns little from it.
     """
-    model, space = problem.model, problem.space()
+    model = problem.model
     assert isinstance(model, TwelveLead)
-    near = np.column_stack([first.samples[name].values[:_NEAR] for name in space.names])
-    values = np.vstack([near, space.values(space.design(_FAR, first.info["seed"]))])
     tolerances = {name: problem.tolerances[name] for name in FEATURES}
     whole = replace(
         problem,
         model=ShapeModel(model.variant(solver="eikonal"), waveform),
         tolerances=tolerances | {SHAPE: np.array(1.0)},
-        training=None,
     )
-    features, residuals = np.hsplit(run_all(whole, [*map(space.inputs, values)], execution)[1], [2])
-    nearby = residuals[:_NEAR][~np.isnan(residuals[:_NEAR, 0])]
+    values, outputs, ranks = _explore(whole, first, execution)
+    features, residuals = np.hsplit(outputs, [len(FEATURES)])
+    nearby, best = residuals[ranks[:_NEAR]], residuals[ranks[0]]
     modes = np.linalg.svd(nearby - nearby.mean(axis=0), full_matrices=False)[2][:MODES]
-    best = nearby[np.linalg.norm(nearby, axis=1).argmin()]
     error = max(float(np.linalg.norm(best)), _LEAST_ERROR)
     freedom = degrees_of_freedom(best.reshape(len(waveform.measured.leads), -1))
     noise = error / min(freedom, _MOST_DEGREES_OF_FREEDOM) ** 0.5
@@ -84,3 +83,30 @@ def shape_calibrator(
     layout = Layout.of({**dict.fromkeys(FEATURES, 0.0), SHAPE: np.zeros(MODES)})
     outputs = np.hstack([features, residuals @ modes.T])
     return calibrator_from(shaped, Options(), layout, (values, outputs))
+
+
+def _explore(
+    problem: Problem, first: Calibration, execution: Execution
+) -> tuple[Floats, Floats, Integers]:
+    """Parameters and outputs of runs that close in on the waveform, and their order by its error.
+
+    Runs that miss the features come last.
+    """
+    space, rng = problem.space(), np.random.default_rng(first.info["seed"])
+    near = np.column_stack([first.samples[name].values[:_NEAR] for name in space.names])
+    near[0] = space.values_of(first.parameters)
+    batch = np.vstack([near, space.values(space.design(_FAR, first.info["seed"]))])
+    made = []
+    for stage, reach in enumerate([*_REACHES, 0]):
+        apart = kept_apart(execution, f"shapes-{stage}")
+        layout, found = run_all(problem, [*map(space.inputs, batch)], apart)
+        made.append((batch, found))
+        values, outputs = map(np.vstack, zip(*made, strict=True))
+        misfits = problem.goal(layout, {k: first.info["targets"][k] for k in FEATURES}).misfit(
+            outputs
+        )
+        ranks = np.argsort(merit(misfits) + np.square(outputs[:, len(FEATURES) :]).sum(axis=1))
+        factors = np.exp(reach * rng.standard_normal((_CLOSER, space.size)))
+        around = space.values(space.points(values[np.resize(ranks[:3], _CLOSER)] * factors))
+        batch = np.array([space.permitted(row) for row in around])
+    return values, outputs, ranks

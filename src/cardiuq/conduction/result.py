@@ -19,7 +19,7 @@ _POOR_CORRELATION = 0.7
 
 
 class Conduction(Calibration):
-    """The result of `fit_conduction`: a calibration, with the fitted beat beside the measured one."""
+    """The result of `fit_conduction`: a calibration, with the fitted and the measured beat."""
 
     kind = "conduction"
 

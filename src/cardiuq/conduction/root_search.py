@@ -13,24 +13,28 @@ from cardiuq.calibration.goal import wrapped
 from cardiuq.conduction.waveform import Waveform
 from cardiuq.core.arrays import Floats, Integers
 from cardiuq.geometry.roots import PACED
-from cardiuq.models.conduction import TwelveLead, measure
+from cardiuq.models.conduction import TwelveLead, measure, stretched
 from cardiuq.physics.activation import Diffusivities
 
 _CANDIDATES = 32  # on each endocardium
 _HIGHEST = 0.85  # of an endocardium's height: the network does not reach the base
 _TYPICAL = Diffusivities(300, 2500, 2500)
-_LATEST, _DELAY_STEPS, _PACE_STEPS = 30.0, (-8, -3, 3, 8), (0.85, 0.95, 1.05, 1.18)  # ms, ms, 1
-_SWEEPS, _LEAST_GAIN = 5, 0.01
+_LATEST, _DELAY_STEPS, _PACE_STEPS = 30.0, (-8, -3, 3, 8), (0.9, 0.96, 1.04, 1.1)  # ms, ms, 1
+_FIRST_PACES = np.geomspace(0.3, 4, 25)
+_SWEEPS, _LEAST_GAIN = 4, 0.03
 _FEATURE_WEIGHT = 0.01  # of a misfit of one tolerance, against the squared relative error
 
 # For each root the candidate and the delay in ms, and a factor on all travel times.
 _State = tuple[Integers, Floats, float]
 
 
-def fit_roots(model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, float]) -> TwelveLead:
+def fit_roots(
+    model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, float], vertical_gain: float
+) -> TwelveLead:
     """The model with as many roots on each side, moved one at a time. Pacing sites stay."""
-    search = _Search(model, waveform, tolerances)
-    best: _State = np.arange(len(model.origins.nodes)), model.origins.onsets, 1.0
+    search = _Search(model, waveform, tolerances, vertical_gain)
+    chosen, delays = np.arange(len(model.origins.nodes)), model.origins.onsets
+    best: _State = min(((chosen, delays, pace) for pace in _FIRST_PACES), key=search.cost)
     cost = search.cost(best)
     for _ in range(_SWEEPS):
         before = cost
@@ -45,8 +49,9 @@ def fit_roots(model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, fl
 
 class _Search:
     def __init__(
-        self, model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, float]
+        self, model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, float], gain: float
     ) -> None:
+        self._gain = gain
         heart, self._solver, self._waveform = model.heart, model.eikonal, waveform
         nodes, kinds = [model.origins.nodes], [model.origins.kinds]
         for side in set(model.origins.kinds.tolist()) - {PACED}:
@@ -68,7 +73,7 @@ class _Search:
     def cost(self, state: _State) -> float:
         chosen, delays, pace = state
         times = (pace * self._travel[chosen] + (delays - delays.min())[:, None]).min(axis=0)
-        simulated = measure(self._solver.signals(times))
+        simulated = measure(stretched(self._solver.signals(times), self._gain))
         gaps = wrapped(list(simulated.features.values()) - self._targets, np.array([np.nan, 360]))
         misfit = np.square(gaps / self._tolerances).sum()
         return float(np.square(self._waveform.residual(simulated)).sum() + _FEATURE_WEIGHT * misfit)

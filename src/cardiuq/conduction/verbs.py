@@ -66,7 +66,8 @@ def fit_conduction(
         solver makes `runs` runs on this anatomy.
     waveform: whether the whole QRS complex then narrows the posterior.
     fit_roots: whether the root sites and their delays are first fitted to the waveform.
-    parameters: other priors or fixed values for c_myo, c_lv and c_rv, and one for rv_delay.
+    parameters: other priors or fixed values for c_myo, c_lv and c_rv, and for rv_delay and
+        vertical_gain.
     tolerances, noise: for "qrs_duration" and "axis". The defaults are 5 ms and 10°, and half that.
 
     Further keywords are those of `calibrate`. The `budget` is 20 runs of the model for each stage.
@@ -78,7 +79,9 @@ def fit_conduction(
     check_choices(database, parameters, waveform and not options.samples)
     if fit_roots:
         widths = {name: float(problem.tolerances[name]) for name in FEATURES}
-        model = search_roots(model, measured, widths)
+        prior = problem.parameters
+        middle = prior.point(prior.quantiles(np.full(len(prior.names), 0.5)))
+        model = search_roots(model, measured, widths, middle.get("vertical_gain", 1.0))
         model.notes = (*(note for note in model.notes if "root sites" not in note), _FITTED_ROOTS)
         problem = replace(problem, model=_features_of(model))
     calibrator = _calibrator(problem, database, replace(options, budget=runs), execution)
@@ -86,7 +89,7 @@ def fit_conduction(
     fit = calibrator.calibrate(targets, **vars(options), **_keywords(execution, "features"))
     counts = {"preparing_runs": calibrator.info.get("probe_runs", calibrator.n_runs)}
     if waveform and fit.has_posterior:
-        shaped = shape_calibrator(problem, fit, measured, kept_apart(execution, "shapes"))
+        shaped = shape_calibrator(problem, fit, measured, execution)
         counts["preparing_runs"] += fit.n_runs + shaped.n_runs
         again = vars(replace(options, method="trust-region")) | _keywords(execution, "waveform")
         fit = shaped.calibrate(targets | {SHAPE: np.zeros(MODES)}, **again)

@@ -109,7 +109,7 @@ class Ventricles:
 
     @cached_property
     def frame(self) -> Floats:
-        """Rows that point from the right cavity to the left, to the inferior wall, and to the base."""
+        """Rows that point from the right cavity to the left, to the inferior wall, to the base."""
         leftwards = _middle(self.endocardia[0]) - _middle(self.endocardia[1])
         leftwards = _unit(leftwards - leftwards @ self.axis * self.axis)
         return np.array([leftwards, np.cross(self.axis, leftwards), self.axis])

@@ -39,6 +39,7 @@ _OUTPUTS = ("ecg", *FEATURES, "activation")
 _CONDUCTIVITY = 0.2  # S/m, of the unbounded conductor
 _CHEST_GAPS = (0.02, 1.5)  # from the heart to its nearest electrode, in the heart's extents
 _MYOCARDIUM, _ENDOCARDIUM = 400.0, 3000.0  # mm²/s
+_VERTICAL = np.array([0, 1, 1, -0.5, -0.5, 1, *[0] * 6])  # each lead's share of aVF
 _MOST_DELAY = 200  # ms
 
 
@@ -92,12 +93,14 @@ class TwelveLead:
     """See `twelve_lead`. Times count from the first excitation.
 
     An endocardium that is given no diffusivity has 3,000 mm²/s. If it has no root, its Purkinje
-    network is taken to be out of reach, and it has `c_myo`.
+    network is taken to be out of reach, and it has `c_myo`. `vertical_gain` multiplies the
+    vertical part of the limb leads, which an unbounded conductor understates.
     """
 
     parameter_units: ClassVar = {
         **dict.fromkeys(["c_myo", "c_lv", "c_rv"], "mm²/s"),
         "rv_delay": "ms",
+        "vertical_gain": "1",
     }
     output_units: ClassVar = {"qrs_duration": "ms", "axis": "°", "ecg": "mV", "activation": "ms"}
 
@@ -144,8 +147,9 @@ class TwelveLead:
         c_lv: float | None = None,
         c_rv: float | None = None,
         rv_delay: float = 0,
+        vertical_gain: float = 1,
     ) -> dict[str, Any]:
-        beat = self.beat(c_myo, c_lv, c_rv, rv_delay)
+        beat = self.beat(c_myo, c_lv, c_rv, rv_delay, vertical_gain)
         found: dict[str, Any] = {}
         if set(FEATURES) & set(self.outputs):
             found |= measure(beat.signals).features
@@ -170,6 +174,7 @@ class TwelveLead:
         c_lv: float | None = None,
         c_rv: float | None = None,
         rv_delay: float = 0,
+        vertical_gain: float = 1,
     ) -> Beat:
         """The activation of every node, and the whole of the 12 signals."""
         c_lv, c_rv = (
@@ -181,10 +186,18 @@ class TwelveLead:
                 raise InputError(f"{name} is {value!r:.40}. Give 5 to 100,000 mm²/s.")
         if not isinstance(rv_delay, Real) or not abs(rv_delay) <= _MOST_DELAY:
             raise InputError(f"rv_delay is {rv_delay!r:.40}. Give at most ±{_MOST_DELAY} ms.")
+        if not isinstance(vertical_gain, Real) or not 0.1 <= vertical_gain <= 10:
+            raise InputError(f"vertical_gain is {vertical_gain!r:.40}. Give 0.1 to 10.")
         onsets = self.origins.onsets + rv_delay * (self.origins.kinds == RIGHT)
         diffusivities = Diffusivities(float(c_myo), float(c_lv), float(c_rv))
         solver = self._solvers[self.solver]
-        return solver.beat(diffusivities, self.origins.nodes, onsets - onsets.min())
+        beat = solver.beat(diffusivities, self.origins.nodes, onsets - onsets.min())
+        return beat._replace(signals=stretched(beat.signals, vertical_gain))
+
+
+def stretched(signals: Floats, vertical_gain: float) -> Floats:
+    """The 12 leads with aVF multiplied by the gain, and lead I and the chest leads as they are."""
+    return signals + np.outer((vertical_gain - 1) * _VERTICAL, signals[STANDARD_LEADS.index("aVF")])
 
 
 def measure(signals: Floats) -> Complex:
@@ -199,7 +212,8 @@ def _transfer(heart: Ventricles, body: Body) -> tuple[Floats, tuple[str, ...]]:
         transfer = transfer_matrix(layer, body, "12-lead")
         return np.asfortranarray(transfer.values), tuple(transfer.attrs["notes"].splitlines())
     notes: tuple[str, ...] = (
-        "With no torso, the conductor is unbounded, and voltages come out low.",
+        "With no torso, the conductor is unbounded. Voltages come out low, and the axis too "
+        "horizontal: for a real ECG, give vertical_gain a range such as 1 to 2.5.",
     )
     if body is None:
         body = usual_electrodes(heart)

@@ -25,6 +25,7 @@ LEAD_IN = 40
 _UPSTROKE = 100.0  # mV
 _UPSTROKE_SD = 1.0  # ms
 _USUAL_SPACING, _COARSEST_SPACING = 1.5, 2.5  # in widths of the slowest front
+_LOADING_WIDTHS = 3.0  # measured on slabs
 _LONGEST_BEAT = 5000  # ms
 
 
@@ -53,6 +54,17 @@ class Tissue:
                 "that along them, from 0.05 to 1."
             )
 
+    def speeds(self, diffusivities: Diffusivities) -> Floats:
+        """The monodomain's in mm/ms: along the myocardium's fibres, and along each layer.
+
+        A thin layer must also charge a few front widths of the slower muscle beneath it.
+        """
+        cell, (muscle, *layers) = Cell(), diffusivities
+        load = _LOADING_WIDTHS * cell.front_width(muscle * self.anisotropy) / self.layer
+        beneath = muscle * (1 + self.anisotropy) / 2
+        felt = [own / (1 + load * max(1 - beneath / own, 0)) for own in layers]
+        return np.array([cell.speed(value) for value in (muscle, *felt)])
+
 
 class Beat(NamedTuple):
     """`activation` in ms at the heart's nodes, and leads x ms in mV from −`LEAD_IN`."""
@@ -73,6 +85,7 @@ class EikonalHeart:
         ends = np.sort(heart.tetrahedra[:, EDGES].astype(np.int64), axis=2)
         keys, self._edge_of = np.unique(ends @ [len(heart.points), 1], return_inverse=True)
         self._lengths = _lengths_by_tissue(heart, np.array(divmod(keys, len(heart.points))), tissue)
+        self._tissue = tissue
         self._surface_nodes, self._surface_edges = heart.surface_nodes, heart.surface.edges
 
     def beat(self, diffusivities: Diffusivities, nodes: Integers, onsets: Floats) -> Beat:
@@ -82,8 +95,8 @@ class EikonalHeart:
     def activation(
         self, diffusivities: Diffusivities, nodes: ArrayLike, onsets: ArrayLike
     ) -> Floats:
-        slowness = [1 / Cell().speed(value) for value in diffusivities]
-        return self._solver.solve((self._lengths @ slowness).take(self._edge_of), nodes, onsets)
+        lengths = self._lengths @ (1 / self._tissue.speeds(diffusivities))
+        return self._solver.solve(lengths.take(self._edge_of), nodes, onsets)
 
     def signals(self, times: Floats) -> Floats:
         """From the surface's activation. A node stands for a patch, which the front must cross."""
@@ -115,7 +128,7 @@ def _lengths_by_tissue(heart: Ventricles, ends: Integers, tissue: Tissue) -> Flo
 
 
 class MonodomainHeart:
-    """As `EikonalHeart`, on voxels of `spacing` mm: by default, fine enough for the slowest front."""
+    """As `EikonalHeart`, on voxels of `spacing` mm, which by default resolve the slowest front."""
 
     def __init__(
         self, heart: Ventricles, transfer: Floats, tissue: Tissue, spacing: float | None = None

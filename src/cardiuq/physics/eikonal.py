@@ -194,8 +194,11 @@ def _drop_first(queue: Integers, places: Integers, times: Floats, size: int) -> 
 def _march(
     elements: Integers, squares: Floats, starts: Integers, corners: Integers, times: Floats
 ) -> None:
-    """Lower `times` in place. `places` has each node's position in the queue, or its state."""
-    queue, places = np.empty(len(times), np.int64), np.full(len(times), _UNSEEN)
+    """Lower `times` in place. `places` has each node's position in the queue, or its state.
+
+    Its last entry is for the node −1, which pads triangles and links, and is never settled.
+    """
+    queue, places = np.empty(len(times), np.int64), np.full(len(times) + 1, _UNSEEN)
     size = 0
     for node in np.flatnonzero(np.isfinite(times)):
         _lift(queue, places, times, node, size)
@@ -206,34 +209,29 @@ def _march(
         places[node], now = _SETTLED, times[node]
         for entry in range(starts[node], starts[node + 1]):
             element, own = corners[entry] >> 2, corners[entry] & 3
+            nodes, square = elements[element], squares[element]
             for turn in range(1, 4):
                 goal, one, other = own ^ turn, own ^ (turn % 3 + 1), own ^ ((turn + 1) % 3 + 1)
-                target, a, b = (
-                    elements[element, goal],
-                    elements[element, one],
-                    elements[element, other],
-                )
-                reach = squares[element, _EDGE_OF[own, goal]]
+                target, a, b = nodes[goal], nodes[one], nodes[other]
+                reach = square[_EDGE_OF[own, goal]]
                 if target < 0 or reach == np.inf:
                     continue
-                has_a, has_b = a >= 0 and places[a] == _SETTLED, b >= 0 and places[b] == _SETTLED
-                rise_a, rise_b = times[a] - now if has_a else 0.0, times[b] - now if has_b else 0.0
-                known = times[target] - now
-                if known <= min(rise_a, rise_b, 0.0):
+                aa, bb = square[_EDGE_OF[own, one]], square[_EDGE_OF[own, other]]
+                with_a = (aa + reach - square[_EDGE_OF[one, goal]]) / 2
+                with_b = (bb + reach - square[_EDGE_OF[other, goal]]) / 2
+                has_a, has_b = places[a] == _SETTLED, places[b] == _SETTLED
+                # A later node can improve an earlier one only across an obtuse angle there.
+                obtuse = (has_a & (with_a > reach)) | (has_b & (with_b > reach))
+                if (times[target] <= now) & (not obtuse):
                     continue
-                aa, bb = (
-                    squares[element, _EDGE_OF[own, one]],
-                    squares[element, _EDGE_OF[own, other]],
-                )
-                with_a = (aa + reach - squares[element, _EDGE_OF[one, goal]]) / 2
-                with_b = (bb + reach - squares[element, _EDGE_OF[other, goal]]) / 2
+                rise_a, rise_b = times[a] - now, times[b] - now
                 direct = best = np.sqrt(reach)
                 if has_a:
                     best = min(best, _over_edge(rise_a, aa, with_a, reach))
                 if has_b:
                     best = min(best, _over_edge(rise_b, bb, with_b, reach))
                 if has_a and has_b:
-                    gram = aa, (aa + bb - squares[element, _EDGE_OF[one, other]]) / 2, bb
+                    gram = aa, (aa + bb - square[_EDGE_OF[one, other]]) / 2, bb
                     best = min(best, _over_face((rise_a, rise_b), gram, (with_a, with_b), reach))
                 settled = places[target] == _SETTLED
                 if now + best < times[target] - settled * _LEAST_GAIN * direct:

@@ -22,6 +22,7 @@ from cardiuq.physics.monodomain_kernels import Blocks, advance, link_weights
 
 _LONGEST_STEP = 1 / 15  # of τ_in, which keeps the error in speed near 1%
 _GATE_LOSS = 6.7  # measured on fine grids: h falls a little during the upstroke
+_UNDERSHOOT = 0.2
 _PULSE = 2.0  # ms
 _BYTES_PER_VOXEL = 200
 
@@ -72,8 +73,8 @@ def check_memory(voxels: float) -> None:
     total = psutil.virtual_memory().total
     if voxels * _BYTES_PER_VOXEL > total:
         raise InputError(
-            f"The monodomain needs {voxels:.2g} voxels and {voxels * _BYTES_PER_VOXEL / 1e9:.0f} GB "
-            f"here, and this machine has {total / 1e9:.0f} GB. Use the eikonal solver."
+            f"The monodomain needs {voxels * _BYTES_PER_VOXEL / 1e9:.0f} GB for {voxels:.2g} "
+            f"voxels, and this machine has {total / 1e9:.0f} GB. Use the eikonal solver."
         )
 
 
@@ -129,6 +130,8 @@ class Monodomain:
                 advance(*state, self._weights, self._blocks.rows, constants, np.float32(time))
                 v, spare = spare, v
             now += 1
+            if not v.min() > -_UNDERSHOOT:
+                raise InputError("The fibres turn too sharply for this anisotropy. Smooth them.")
             if duration is None and now > onsets.max():
                 progress.append(np.count_nonzero(arrival < np.inf))
                 if len(progress) > 5 and progress[-1] == progress[-6]:

@@ -10,16 +10,19 @@ import numba
 import numpy as np
 
 from cardiuq.core.arrays import Booleans, Floats, Integers
+from cardiuq.geometry.vectors import inner, row
 
 LANES = 16
-LINKS = np.array(
-    [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (1, -1, 0), (1, 0, 1), (1, 0, -1), (0, 1, 1), (0, 1, -1)]
-)  # fmt: skip
+LINKS = np.array([
+    (1, 0, 0), (0, 1, 0), (0, 0, 1),
+    (1, 1, 0), (1, -1, 0), (1, 0, 1), (1, 0, -1), (0, 1, 1), (0, 1, -1),
+])  # fmt: skip
 _AROUND = list(product((-1, 0, 1), repeat=2))
 _OWN = _AROUND.index((0, 0))
 # The row and the step along z of each link's far end. Row 8 − r lies opposite row r.
 _ROW = tuple(_AROUND.index((x, y)) for x, y, _ in LINKS.tolist())
 _RISE = tuple(LINKS[:, 2].tolist())
+_ALIKE = 0.9  # the cosine between neighbouring fibres
 _NEGLIGIBLE = np.float32(1e-20)  # ahead of a front, v would sink into slow subnormal numbers
 
 
@@ -68,6 +71,11 @@ def _share(rates: Floats, fibres: Floats, voxel: int, link: int) -> float:
 
 
 @numba.njit(cache=True)
+def _alike(fibres: Floats, one: int, other: int) -> bool:
+    return abs(inner(row(fibres, one), row(fibres, other))) > _ALIKE
+
+
+@numba.njit(cache=True)
 def _connect(
     voxel: Integers, rows: Integers, ends: Booleans, rates: Floats, fibres: Floats, weights: Floats
 ) -> float:
@@ -86,10 +94,13 @@ def _connect(
                         links[far] += 1
                         continue
                     one = _share(rates, fibres, voxel[near], link)
-                    weight = (one + _share(rates, fibres, voxel[far], link)) / 2
-                    # Strong anisotropy gives a negative weight, which needs the links that offset it.
-                    if min(links[near], links[far]) < 2 * len(LINKS):
-                        weight = max(weight, 0.0)
+                    other = _share(rates, fibres, voxel[far], link)
+                    weight = (one + other) / 2
+                    # Strong anisotropy gives a negative weight. That is stable only in the interior
+                    # of a smooth field, where the other links offset it.
+                    deep = min(links[near], links[far]) == 2 * len(LINKS)
+                    if weight < 0 and not (deep and _alike(fibres, voxel[near], voxel[far])):
+                        weight = 0.0
                     weights[link, near] = weight
                     totals[near] += abs(weight)
                     totals[far] += abs(weight)

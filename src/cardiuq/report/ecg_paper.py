@@ -27,7 +27,7 @@ def ecg_paper(beats: Mapping[str, tuple[xr.DataArray, Colour]], caption: str) ->
     column, row = np.divmod(np.arange(len(names)), _ROWS)
     left, level = column * cell[0], (_ROWS - row - 0.4) * cell[1]
     level = volts * np.round(level / volts)
-    size = cell * [_COLUMNS, _ROWS] + [0, volts]
+    size = cell * [_COLUMNS, _ROWS] + [0, 2 * volts]
     series = [
         _rules(size, square / n, *style)
         for n, style in zip((_SMALL_SQUARES, 1), _RULES, strict=True)

@@ -9,7 +9,7 @@ from cardiuq.core.arrays import Booleans, Floats, Integers
 # All in ms.
 _ONE_BEAT = 1500  # a shorter recording stands for its strongest complex
 _REFRACTORY, _HALF_WINDOW, _HALF_COMPLEX, _ALIGNMENT = 220, 400, 100, 40
-_HALF_SPIKE = 6
+_HALF_SPIKE, _SPIKE_FOOT = 6, 2
 _MOST_BEATS = 200
 _ALIKE = 0.85  # the correlation of two beats of one kind
 _MAINS = np.array([50.0, 60.0])  # Hz
@@ -46,7 +46,10 @@ def _without_spikes(signals: Floats, step: float) -> Floats:
     motion = np.linalg.norm(np.diff(smooth, prepend=smooth[:, :1]), axis=0)
     nearby = size * ndimage.uniform_filter1d(motion, size)
     spikes = (excess > nearby) & (excess > 5 * np.median(excess) + 0.02 * nearby.max())
-    return np.where(ndimage.maximum_filter1d(spikes, size), smooth, signals)
+    kept = np.flatnonzero(~ndimage.maximum_filter1d(spikes, 2 * round(_SPIKE_FOOT / step) + 1))
+    if len(kept) in (0, len(spikes)):
+        return signals
+    return np.array([np.interp(np.arange(len(spikes)), kept, lead[kept]) for lead in signals])
 
 
 def _complexes(velocity: Floats, step: float) -> tuple[Integers, Floats]:

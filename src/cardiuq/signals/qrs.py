@@ -74,7 +74,7 @@ def find_complex(
     if recording.rate < _LEAST_RATE or length < _LEAST_LENGTH:
         raise InputError(
             f"{recording.name} has {length:.4g} ms at {recording.rate:g} Hz. A QRS complex needs "
-            f"{_LEAST_LENGTH} ms at {_LEAST_RATE} Hz or more. Give leads x time, and the rate in Hz."
+            f"{_LEAST_LENGTH} ms at {_LEAST_RATE} Hz or more. Give leads x time, and `rate` in Hz."
         )
     names, values = _independent(recording)
     beat, count = typical_beat(values, recording.rate)
@@ -133,11 +133,13 @@ def _in_one_unit(limbs: Floats) -> Floats:
     """I, II and III. If each has a gain of its own, I + III = II recovers their ratios."""
     first, second, third = np.diff(limbs)
     gains = np.linalg.lstsq(np.column_stack([first, third]), second)[0]
-    left = np.linalg.norm(second - gains[0] * first - gains[1] * third)
-    stretched = np.linalg.norm(second - first - third) > 10 * left + 0.02 * np.linalg.norm(second)
-    return (
-        limbs * np.array([[gains[0]], [1], [gains[1]]]) if stretched and min(gains) > 0 else limbs
+    # The upper quartile, since a spike that breaks the rule must not pass for a gain.
+    plain, scaled = (
+        np.quantile(abs(second - a * first - b * third), 0.75) for a, b in ((1, 1), gains)
     )
+    if plain > 10 * scaled + 0.02 * np.quantile(abs(second), 0.75) and min(gains) > 0:
+        return limbs * np.array([[gains[0]], [1], [gains[1]]])
+    return limbs
 
 
 def _bounds(beat: Floats, name: str) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cardiuq.conduction.result import Conduction
+from cardiuq.core.errors import listing
 from cardiuq.report.blocks import Block, Facts, Page, Row, Section, Table, Text, number, with_units
 from cardiuq.report.calibration.patient import patient_sections
 from cardiuq.report.ecg_paper import ecg_paper
@@ -28,7 +29,7 @@ def headline(fit: Conduction) -> str:
     text = "The simulated QRS duration and axis meet the measured ones."
     if not fit.has_posterior:
         return text
-    return f"{text} The ECG determines {' and '.join(fit.identified) or 'no parameter by itself'}."
+    return f"{text} The ECG determines {listing(fit.identified) or 'no parameter by itself'}."
 
 
 def facts(fit: Conduction) -> dict[str, str]:
@@ -100,6 +101,6 @@ def _observability_blocks(fit: Conduction) -> list[Block]:
     ]
     text = (
         "The sd of the parameters that give the same two features on this heart, as a share of the "
-        "prior's. Dark is well determined, blank is out of the model's reach, and the dot is this ECG."
+        "prior's. Dark is well determined, blank is out of reach, and the dot is this ECG."
     )
     return [Text(text), Row(*figures, width=300)]

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+
+import cardiuq as cq
+from cardiuq.conduction.waveform import Waveform
+from cardiuq.geometry.phantom import Phantom
+from cardiuq.models.conduction import measure
+from cardiuq.models.phantom_ecg import TRUTH
+
+PLACES = Phantom().ecg_electrodes
+
+
+def anatomy(member, size=4, **settings):
+    return cq.models.twelve_lead(cq.phantom_ventricles(member, size), PLACES, **settings)
+
+
+def recorded(model, **values):
+    signals = np.pad(model.beat(**values).signals, ((0, 0), (150, 150)))
+    return cq.Recording(
+        signals + np.random.default_rng(0).normal(0, 0.003, signals.shape), 1000, "mV"
+    )
+
+
+@pytest.fixture(scope="module")
+def database():
+    return cq.conduction_database((anatomy(member) for member in (1, 2, 3)), runs=60)
+
+
+@pytest.fixture(scope="module")
+def ecg():
+    """From an anatomy that the database lacks, on a finer mesh than the fit has."""
+    return recorded(anatomy(0, 3), **TRUTH)
+
+
+@pytest.fixture(scope="module")
+def fit(database, ecg):
+    return cq.fit_conduction(anatomy(0), ecg, database=database)
+
+
+def widths(fit):
+    table = fit.summary()
+    assert all(table.lower[name] < value < table.upper[name] for name, value in TRUTH.items())
+    return table.upper - table.lower
+
+
+def test_the_database_is_uniform_on_the_ordered_ranges(database):
+    values = database.data["inputs"].values.reshape(-1, 3)
+    assert (values.argmin(axis=1) == 0).all() and values.min() >= 50 and values.max() <= 5000
+    assert values.mean(axis=0) == pytest.approx(50 + 4950 * np.array([2, 5, 5]) / 8, rel=0.05)
+
+
+def test_three_runs_and_a_few_more_fit_a_new_anatomy(fit, ecg):
+    assert fit.success and fit.info["preparing_runs"] == 3 and fit.data["runs_to_fit"] <= 6
+    outputs, targets = anatomy(0)(**fit.parameters), cq.ecg_features(ecg)
+    assert outputs["qrs_duration"] == pytest.approx(targets["qrs_duration"], abs=5)
+    assert outputs["axis"] == pytest.approx(targets["axis"], abs=10)
+    assert (fit.samples["c_myo"] <= np.minimum(fit.samples["c_lv"], fit.samples["c_rv"])).all()
+
+
+def test_two_features_leave_the_endocardia_open_and_the_waveform_narrows_them(fit, database, ecg):
+    assert fit.identified == ["c_myo"] and not fit.verdict.trusted
+    whole = cq.fit_conduction(anatomy(0), ecg, database=database, waveform=True)
+    assert (widths(whole) < 0.6 * widths(fit)).all()
+    assert whole.verdict.trusted and whole.correlations.min() > 0.97
+
+
+def test_an_ecg_beyond_the_database_gets_no_estimate(database, ecg):
+    slow = cq.Recording(ecg.signals, 250, "mV")
+    fit = cq.fit_conduction(anatomy(0), slow, database=database, waveform=True, budget=5)
+    assert not fit.success and not fit.has_posterior and not fit.verdict.trusted
+    assert any("outside the range" in reason for reason in fit.verdict.reasons)
+
+
+def test_wrong_roots_are_noticed_and_fitting_them_mends_the_waveform(database):
+    truth = anatomy(0, 3, block="left")
+    ecg = recorded(truth, c_myo=400, c_lv=3000, c_rv=3000)
+    apex = anatomy(0, pacing="rv_apex").origins.nodes
+    wrong = anatomy(0, roots=cq.phantom_ventricles(0, 4).points[apex])
+    before, after = (
+        cq.fit_conduction(wrong, ecg, runs=40, fit_roots=moved, samples=0, budget=6)
+        for moved in (False, True)
+    )
+    assert any("does not activate as this heart" in reason for reason in before.verdict.reasons)
+    assert after.success and after.correlations.mean() > before.correlations.mean() + 0.2
+    assert len(after.roots) == 1
+
+
+def test_a_waveform_matches_itself_whatever_its_gains(ecg):
+    found = measure(ecg.signals)
+    other = measure(ecg.signals * np.repeat([0.5, 0.2], 6)[:, None])
+    assert Waveform(found).alignment(other)[1] == pytest.approx([2] * 2 + [5] * 6, rel=0.02)
+    assert np.linalg.norm(Waveform(found).residual(other)) < 0.02
+    assert np.linalg.norm(Waveform(found).residual(measure(-ecg.signals))) > 0.9
+
+
+def test_the_saved_result_reports_and_predicts(fit, tmp_path, browser):
+    loaded = cq.load(fit.save(tmp_path / "fit.nc"))
+    assert loaded.ecg.equals(fit.ecg) and loaded.roots.shape == (7, 4)
+    text = browser(loaded.report(tmp_path / "fit.html")).inner_text("body")
+    assert all(word in text for word in ("aVF", "Into the cavities", "Posterior", "Observability"))
+    paced = anatomy(0, pacing="rv_apex", outputs=["qrs_duration"])
+    predicted = cq.propagate(paced, loaded, budget=15, seed=0).mean["qrs_duration"]
+    assert predicted > fit.measurements.target["qrs_duration"] + 20
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"parameters": {"c_mio": (50, 500)}}, "Did you mean 'c_myo'"),
+        ({"tolerances": {"qrs": 3}}, "Unknown measurement"),
+        ({"database": "anatomies.nc"}, "conduction_database"),
+        ({"waveform": True, "samples": 0}, "samples"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_run(ecg, settings, message):
+    with pytest.raises(cq.InputError, match=message):
+        cq.fit_conduction(anatomy(None), ecg, **settings)
