@@ -48,6 +48,10 @@ def test_bad_rows_are_named_and_the_rest_still_run(trained, written, tmp_path):
     ("text", "columns"),
     [
         (CLEAN, None),
+        (
+            "id,EDV (mL/m2),EDV (mL),esv,mean_pressure\nA,80,150,70,90\nB,130,260.5,190,85\n",
+            {"edv": "EDV (mL)"},
+        ),
         ("Our study\n\nID;EDV;ESV;Mean Pressure\nA;150;70;90\n\nB;260,5;190;85\n;;;\n", None),
         ("id,EDV (L),esv [mm^3],mean_pressure\nA,0.15,70000,90\nB,0.2605,190000,85\n", None),
         (

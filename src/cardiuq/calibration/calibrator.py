@@ -87,7 +87,7 @@ class Calibrator(Result):
     @cached_property
     def _problem(self) -> Problem:
         info = self.info
-        if self.model is None and info["builtin"] not in models.__all__:
+        if self.model is None and info["builtin"] not in dir(models):
             raise InputError(
                 "A saved calibrator holds no code. Give it the model that it was trained on: "
                 "cardiuq.load(path).with_model(model)."

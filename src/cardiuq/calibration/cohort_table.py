@@ -106,12 +106,13 @@ def _sources(table: Table, problem: Problem, columns: Columns) -> dict[str, _Sou
     for name in columns.keys() - set(names):
         raise unknown_name("measured output or input among the columns:", name, names)
     bare = _without_units(table)
-    stated = {name: table.names[bare.position(name)] for name in names if name in bare}
     sources = {}
-    for name, entry in (stated | dict(columns)).items():
+    unmapped: Columns = {name: {} for name in names if name in bare}
+    for name, entry in {**unmapped, **columns}.items():
         try:
             keys = dict(entry) if isinstance(entry, Mapping) else {"column": entry}
-            keys.setdefault("column", stated.get(name, name))
+            if "column" not in keys:
+                keys["column"] = table.names[bare.position(name)]
             sources[name] = _source(table, keys, problem.units().get(name))
         except InputError as error:
             raise InputError(f"The column for {name!r}: {error}") from None

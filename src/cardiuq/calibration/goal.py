@@ -36,7 +36,7 @@ def by_output(stated: Any, what: str) -> dict[str, Any]:
         except (TypeError, ValueError):
             array = np.array(np.inf)
         if np.isinf(array).any():
-            raise InputError(f"The {what} of {name!r} is {value!r:.40}. Give a finite number.")
+            raise InputError(f"The {what} of {name!r} is {value!s:.40}. Give a finite number.")
         arrays[str(name)] = array
     return arrays
 
@@ -50,7 +50,7 @@ def positive(stated: Any, what: str) -> dict[str, Any]:
 
 
 def to_json(arrays: ByOutput) -> dict[str, Any]:
-    return {name: np.where(np.isnan(a), None, a).tolist() for name, a in arrays.items()}  # type: ignore[call-overload]
+    return {name: np.where(np.isnan(a), np.array(None), a).tolist() for name, a in arrays.items()}
 
 
 def measured_layout(whole: Layout, names: list[str]) -> Layout:

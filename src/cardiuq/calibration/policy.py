@@ -67,7 +67,9 @@ def learn_policy(
     from sklearn.metrics import pairwise_distances_argmin
 
     size, actions = points.shape[1], moves(points.shape[1])
-    n_states = round(np.interp(size, *zip(*STATES_BY_PARAMETERS.items(), strict=True)))
+    n_states = round(
+        np.interp(size, list(STATES_BY_PARAMETERS), list(STATES_BY_PARAMETERS.values()))
+    )
     runs, taken = _transitions(points, outputs, actions)
     drawn = rng.integers(len(runs), size=_PRACTICE * n_states * len(actions))
     runs, taken = runs[drawn], taken[drawn]

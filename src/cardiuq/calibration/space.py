@@ -63,7 +63,7 @@ class Space:
         return self._orders.breaches(self.values(points.clip(0, 1)))
 
     def allowed(self, points: Floats) -> Booleans:
-        return ~self.breaches(points).any(axis=-1)
+        return self.breaches(points).sum(axis=-1) == 0
 
     def permitted(self, values: Floats) -> Floats:
         """The values, moved if need be so that they keep the constraints."""

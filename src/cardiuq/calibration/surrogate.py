@@ -70,7 +70,7 @@ def best_point(
     away = (failures - start) / radius
     walls = away / (away**2).sum(axis=1, keepdims=True).clip(1e-12)
     stiffness = 30 * max(float(np.linalg.norm(misfits(start[None]))), 1)
-    step = np.zeros(len(start))
+    step: Floats = np.zeros(len(start))
     for slack in (0, 0.75, SLACK):
 
         def residuals(steps: Floats, slack: float = slack) -> Floats:

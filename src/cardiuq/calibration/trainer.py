@@ -100,4 +100,4 @@ def _learn(
 
 def _builtin(model: Model) -> str | None:
     name = getattr(model, "__name__", None)
-    return name if name in models.__all__ and getattr(models, str(name)) is model else None
+    return name if name in dir(models) and getattr(models, str(name)) is model else None

@@ -5,7 +5,7 @@ import unicodedata
 from cardiuq.core.errors import InputError, listing
 
 # For each quantity, the size of each unit. Letter case, spaces and ^ do not matter.
-_UNITS = {
+_UNITS: dict[str, dict[str, float]] = {
     "volume": {"mL": 1, "cm3": 1, "cc": 1, "L": 1e3, "dL": 100, "µL": 1e-3, "mm3": 1e-3, "m3": 1e6},
     "pressure": {
         "mmHg": 133.322387,

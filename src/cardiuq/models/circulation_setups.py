@@ -38,4 +38,5 @@ def circulation_setup(name: str) -> Setup:
     """The setup "2p", "3p", "5p" or "6p", which fits that many parameters to as many outputs."""
     if name not in SIZES:
         raise unknown_name("setup", name, SIZES)
-    return Setup(*(dict(list(table.items())[: SIZES[name]]) for table in (RANGES, TOLERANCES)))
+    size = SIZES[name]
+    return Setup(dict(list(RANGES.items())[:size]), dict(list(TOLERANCES.items())[:size]))

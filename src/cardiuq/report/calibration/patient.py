@@ -131,19 +131,12 @@ def _posterior_blocks(fit: Calibration) -> list[Block]:
         combinations(columns, 2),
         key=lambda p: -abs(np.corrcoef(columns[p[0]], columns[p[1]])[0, 1]),
     )
-    clouds = [
-        Figure(
-            [
-                points(
-                    *(columns[n][:_DRAWN_SAMPLES] for n in pair), marker={"size": 4, "opacity": 0.4}
-                ),
-                points(*([fit.parameters[n]] for n in pair), colour=1, marker={"size": 11}),
-            ],
-            *(titles[name] for name in pair),
-            height=280,
-        )
-        for pair in pairs[:_MOST_PAIRS]
-    ]
+    clouds = []
+    for x, y in pairs[:_MOST_PAIRS]:
+        faint = {"size": 4, "opacity": 0.4}
+        draws = points(columns[x][:_DRAWN_SAMPLES], columns[y][:_DRAWN_SAMPLES], marker=faint)
+        fitted = points([fit.parameters[x]], [fit.parameters[y]], colour=1, marker={"size": 11})
+        clouds.append(Figure([draws, fitted], titles[x], titles[y], height=280))
     if clouds:
         text = "Draws for the pairs that trade off most. The large dot is the fitted run."
         blocks += [Text(text), Row(*clouds, width=300)]
