@@ -1,4 +1,4 @@
-"""Recordings with known heart potentials, cut to the QRS."""
+"""Recordings with known heart potentials."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from scipy.io import loadmat
 
 import cardiuq as cq
 from cardiuq.geometry.phantom import Phantom
+from cardiuq.geometry.pose import HeartFrame, Pose
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "ecgi"
 
@@ -92,4 +93,16 @@ def phantom(seed=0):
     return cases
 
 
-SETS = {"cage": cage, "sock": sock, "paced": paced, "phantom": phantom}
+def unseen(seed=0):
+    """Another dog's whole beat, on which nothing was tuned. The heart is 5 mm and 5° off."""
+    folder = DATA / "utah-heart-position"
+    heart = cq.read_surface(folder / "capped_sock.mat", units="mm")
+    skin = cq.read_surface(folder / "Full_tank_771.mat", units="mm")
+    truth = cq.read_recording(folder / "Run0001-cappedsock.mat", leads=328).signals
+    torso = cq.Torso(skin, np.arange(0, 771, 4))
+    moved = heart.moved(HeartFrame.of(heart).move(heart.points, Pose(3, -3, 3, 3, -3, 3)))
+    signals = noisy(cq.transfer_matrix(moved, torso).values @ truth, seed)
+    return [Case("unseen", signals, heart, torso, truth)]
+
+
+SETS = {"cage": cage, "sock": sock, "paced": paced, "phantom": phantom, "unseen": unseen}

@@ -51,9 +51,7 @@ class PriorSection(Section):
         if self.space != "adaptive":
             allowed |= {"time", "endocardium", _TIME_KEYS.get(self.time or "", "time")}
         for key in sorted(self.model_fields_set - allowed):
-            raise KeyFault(
-                key, "This prior does not use it. Remove it, or change `space` or `time`."
-            )
+            raise KeyFault(key, "This prior has no use for it. Remove it, or change the prior.")
         if self.space == "learned" and not self.beats:
             raise KeyFault("space", 'Add beats = [{file = "..."}, ...] to learn from.')
         return self

@@ -12,18 +12,21 @@ from scipy.sparse.linalg import spsolve
 
 from cardiuq.core.arrays import Floats
 from cardiuq.geometry.operators import equivalent_radius, stiffness, weld
+from cardiuq.reconstruction.phases import without_spikes
 from cardiuq.reconstruction.problem import Problem
 
-_BENDING = 1e-4  # per ms², for a heart of unit radius
+_BENDING = 3e-5  # per ms², for a heart of unit radius
 ACTIVATION_BLUR, RECOVERY_BLUR = 2.0, 8.0  # ms
 
 
 def deflection_times(rising: Floats, problem: Problem, blur: float) -> tuple[Floats, Floats]:
     """When each node's signal rises, in ms after its first sample, and the sd of that."""
     # The mean over the heart follows the reference, and says nothing of any one place.
-    rising = rising - problem.shares @ rising
+    rising = without_spikes(rising - problem.shares @ rising, problem.step)
     slopes = gaussian_filter1d(rising, max(blur / problem.step, 0.5), order=1, mode="nearest")
-    weights = np.maximum(slopes, 0) ** 2
+    # Early deflections are small, and would lose against the far field of the rest of the beat.
+    strength = gaussian_filter1d(np.sqrt(problem.shares @ rising**2), max(3 / problem.step, 0.5))
+    weights = np.maximum(slopes, 0) ** 2 / (strength + 0.05 * (strength.max() or 1))
     weights += 1e-6 * (weights.mean() or 1)
     weights /= weights.sum(axis=1, keepdims=True)
     time = problem.step * np.arange(rising.shape[1])

@@ -7,13 +7,13 @@ stretches' exact posteriors given those priors, widened for the doubt about the 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from cardiuq.core.arrays import Floats
+from cardiuq.core.arrays import Floats, Integers
 from cardiuq.core.errors import InputError
 from cardiuq.geometry.operators import equivalent_radius, node_gradient
 from cardiuq.geometry.surface import Surface
@@ -23,15 +23,15 @@ from cardiuq.reconstruction.kernels import chords, matern, typical_covariance
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.problem import Observation, Posterior
 from cardiuq.reconstruction.spectrum import Scales, Spectrum, symmetric_root
-from cardiuq.reconstruction.tuning import Choice, by_evidence, fit_scales
+from cardiuq.reconstruction.tuning import Choice, fit_scales, most_probable_error
 
-_LENGTH, _BLUR = 0.85, 0.3  # of the field and of the map of its variance, in radii of the heart
+_LENGTH, _BLUR = 0.85, 0.35  # of the field and of the map of its variance, in radii of the heart
 _CONTRAST = 3.0  # the difference, in the image's RMS, that counts as one correlation length
 _SLOPE_WEIGHT = 0.7  # of the image's slope in time, beside its values
-_FLOOR, _EXPONENT = 0.3, 0.45  # the sd is (floor + local power) ** exponent
-_SHARED = 0.2  # the variance that nodes with like signals share, however far apart
+_FLOOR, _EXPONENT = 0.5, 0.6  # the sd is (floor + local power) ** exponent
+_SHARED = 0.25  # the variance that nodes with like signals share, however far apart
 _FRONT_DOUBT = 10.0  # mm
-_SHORTEST, _LONGEST = 14.0, 60.0  # ms between the centres of stretches
+_SHORTEST, _LONGEST = 12.0, 60.0  # ms between the centres of stretches
 _GUIDE_WIDTH = 0.36  # in those spacings
 
 
@@ -100,6 +100,8 @@ class _Stretch:
     spectrum: Spectrum
     rotated: Floats
     scales: Scales
+    doubts: Scales
+    """The scales for the intervals, which allow for a signal that went out with the noise."""
 
 
 class _Learner:
@@ -113,8 +115,10 @@ class _Learner:
 
         spectrum = Spectrum(self.contrasts, typical_covariance(self.problem.heart))
         rotated = spectrum.rotated(self.signals)
-        scales = by_evidence(spectrum, rotated, None)
-        self.first_image, self.model_error = spectrum.mean(rotated, scales), scales.model_error
+        scales = fit_scales(spectrum, rotated, None, observation.noise, observation.model_error)
+        self.model_error = most_probable_error(spectrum, rotated, None, scales, 1.5).model_error
+        scales = fit_scales(spectrum, rotated, None, self.noise, self.model_error, cautious=True)
+        self.first_image = spectrum.mean(rotated, scales)
 
         distances = chords(self.problem.heart).astype(np.float32)
         self._field = matern(distances / _LENGTH)
@@ -126,7 +130,7 @@ class _Learner:
         for part in self._stretches(guide):
             mean[:, part.samples] += part.weights * part.spectrum.mean(part.rotated, part.scales)
             if with_std:
-                std[:, part.samples] += part.weights * np.sqrt(part.spectrum.variance(part.scales))
+                std[:, part.samples] += part.weights * np.sqrt(part.spectrum.variance(part.doubts))
         return mean, std
 
     def deviations(self, guide: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -141,7 +145,7 @@ class _Learner:
             if normals is None:
                 normals = rng.standard_normal((count, part.spectrum.draw_size, len(courses)))
             for draw, normal in zip(found, normals, strict=True):
-                deviation = part.spectrum.deviation(part.scales, normal @ courses[:, part.samples])
+                deviation = part.spectrum.deviation(part.doubts, normal @ courses[:, part.samples])
                 draw[:, part.samples] += part.weights * deviation
         return found
 
@@ -156,7 +160,10 @@ class _Learner:
             spectrum = Spectrum(self.contrasts, self._covariance(near))
             rotated = spectrum.rotated(self.signals[:, samples])
             scales = fit_scales(spectrum, rotated, None, self.noise, self.model_error, True)
-            yield _Stretch(samples, weights, spectrum, rotated, scales)
+            hidden = np.maximum(self.contrasts.observation.noise / spectrum.power - scales.prior, 0)
+            white = scales.white + hidden * spectrum.power
+            doubts = replace(scales, prior=scales.prior + hidden, white=white)
+            yield _Stretch(samples, weights, spectrum, rotated, scales, doubts)
 
     def _covariance(self, image: Floats) -> Floats:
         values, slopes = self._standardised(image), self._standardised(np.diff(image))
@@ -180,13 +187,13 @@ class _Learner:
         return (image / (size or 1)).astype(np.float32)
 
 
-def _centres(signals: Floats, step: float) -> np.ndarray:
+def _centres(signals: Floats, step: float) -> Integers:
     """Close together where the leads change fast, as in a QRS. Both ends are centres."""
     speed = np.linalg.norm(np.diff(signals), axis=0)
     if not speed.size:
         return np.array([0])
     speed = gaussian_filter1d(speed, _SHORTEST / step)
-    haste = np.minimum(speed / (0.25 * np.quantile(speed, 0.95) or 1), 1)
+    haste = np.minimum(speed / (0.45 * np.quantile(speed, 0.95) or 1), 1)
     progress = np.append(0, np.cumsum(step * np.maximum(haste / _SHORTEST, 1 / _LONGEST)))
     marks = np.linspace(0, progress[-1], max(round(progress[-1]), 1) + 1)
     return np.unique(np.interp(marks, progress, np.arange(len(progress))).round().astype(int))

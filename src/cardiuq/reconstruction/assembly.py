@@ -65,7 +65,7 @@ def assemble(
     if problem.samples >= FEWEST_SAMPLES:
         phases = find_phases(components.signals, problem.step, setting.qrs)
         data.update(_timing(observation, posterior.mean, phases, setting.time, len(components) > 0))
-        info["qrs"] = [setting.time[phases.qrs.start], setting.time[phases.qrs.stop - 1]]
+        info["qrs"] = setting.time[phases.qrs][[0, -1]].tolist()
 
     heart, skin = problem.forward.heart, setting.body.skin
     groups = {} if heart is None else {"heart": heart.to_dataset()}

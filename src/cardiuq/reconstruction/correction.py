@@ -20,8 +20,8 @@ from cardiuq.reconstruction.tuning import fit_scales
 # errors that this leaves: of shifts in radii of the heart, of turns in degrees, of log
 # conductivities. Under a generic prior the turns' errors exceed the turns, so none is fitted.
 _GENERIC_BIAS = 0.12, np.inf, 0.5
-_LEARNED_BIAS = 0.03, 2.5, 0.2
-_MODEL_ERROR = 0.01  # small, since the pose shows in the faint patterns
+_LEARNED_BIAS = 0.06, 6.0, 0.5
+_MODEL_ERROR = 0.02  # small, since the pose shows in the faint patterns
 _MOST_COMPONENTS, _MOST_STEPS = 30, 12
 
 
@@ -54,7 +54,7 @@ def correct(
     values, information, settled = search.run(bias)
     errors = np.linalg.inv(information) + np.diag(bias**2)
     applied = {}
-    for group in (SHIFTS + TURNS, problem.forward.organs):
+    for group in (SHIFTS, TURNS, problem.forward.organs):
         rows = [row for row, name in enumerate(names) if name in group]
         distance = values[rows] @ np.linalg.solve(errors[np.ix_(rows, rows)], values[rows])
         if rows and distance > chi2.ppf(0.95, len(rows)):

@@ -59,7 +59,7 @@ def _matrix(given: Any, heart: Surface | None) -> tuple[Floats, np.ndarray]:
         matrix = np.array(given, dtype=float)
     except (TypeError, ValueError):
         raise InputError(
-            f"Give `torso` as a Torso, or as a matrix of leads x nodes, not a {type(given).__name__}."
+            f"Give `torso` as a Torso, or a matrix of leads x nodes, not a {type(given).__name__}."
         ) from None
     if matrix.ndim != 2 or not np.isfinite(matrix).all() or not matrix.any():
         raise InputError(
@@ -157,8 +157,8 @@ def samples_of(span: Span, recording: Recording, name: str) -> slice:
     first, after = np.searchsorted(time + 1e-9, [start, stop]).tolist()
     if not (start >= 0 and first < after):
         raise InputError(
-            f"{name} is {start:g} to {stop:g} ms, but the recording runs from 0 to {time[-1]:g} ms. "
-            "Give a span within it."
+            f"{name} is {start:g} to {stop:g} ms, but the recording runs from 0 to "
+            f"{time[-1]:g} ms. Give a span within it."
         )
     return slice(first, after)
 

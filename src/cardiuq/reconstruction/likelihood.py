@@ -60,15 +60,15 @@ class Likelihood:
                 if values[0] >= -1e-6 * values[-1]:
                     return replace(self, covariance=kept)
         raise InputError(
-            f"The model error's covariance has the shape {covariance.shape}. Give {count} x {count} "
-            "leads, symmetric and positive semidefinite."
+            f"The model error's covariance has the shape {covariance.shape}. Give {count} x "
+            f"{count} leads, symmetric and positive semidefinite."
         )
 
     def observe(self, problem: Problem, prior: Prior) -> tuple[Observation, Correction | None]:
         observation, spread = self._plain(problem), self._spread(problem.forward)
         if not spread:
             return observation, None
-        learned = prior.learned_covariance(problem)
+        learned = prior.pose_covariance(problem)
         covariance = typical_covariance(problem.heart) if learned is None else learned
         if self.correct:
             found = correct(observation, covariance, spread, learned is not None)
@@ -103,7 +103,9 @@ class Likelihood:
             surprise = np.vecdot(precision @ moment, precision) / diagonal
             worst = int(surprise.argmax())
             usual, miss = np.median(surprise[~stray]), surprise[worst] / diagonal[worst]
-            if surprise[worst] < _STRAY**2 * usual or miss < 0.1 * np.median(moment.diagonal()):
+            # A misplaced heart also makes the leads above it miss, but not by half their size.
+            large = max(moment[worst, worst] / 4, np.median(moment.diagonal()) / 10)
+            if surprise[worst] < _STRAY**2 * usual or miss < large:
                 break
             stray[worst] = True
             precision = precision - np.outer(precision[worst], precision[worst]) / diagonal[worst]

@@ -15,7 +15,7 @@ from cardiuq.reconstruction.problem import Observation
 from cardiuq.reconstruction.spectrum import Spectrum
 
 _WELL, _BLUR = 0.3, 0.12  # in radii of the heart
-_ONSET = 0.25  # of the QRS's peak
+_ONSET = 0.2  # of the QRS's peak
 _PATTERNS = 12  # independent patterns in which a first deflection can differ from a well
 _LATENESS = 0.05  # of the QRS's spread of activation: the delay that makes a node 1/e as likely
 

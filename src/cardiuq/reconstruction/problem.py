@@ -81,8 +81,8 @@ class Posterior:
 class Prior:
     """What is believed of the image before the leads are seen."""
 
-    def learned_covariance(self, problem: Problem) -> Floats | None:
-        """Between the nodes, if it comes from beats of this heart. It pins down the pose."""
+    def pose_covariance(self, problem: Problem) -> Floats | None:
+        """That of a beat's principal components, if known well enough to tell the heart's turns."""
         return None
 
 

@@ -23,6 +23,7 @@ from cardiuq.reconstruction.time_priors import Amplitude, Fit, Independent
 from cardiuq.reconstruction.tuning import Choice
 
 _LENGTHS = (0.15, 0.3, 0.6, 1.2, 2.4)  # in radii of the heart
+_BEATS_FOR_POSE = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +164,7 @@ class Learned(SpatialPrior):
     """The covariance of simulated or recorded `beats` on the same nodes, each nodes x time.
 
     The share `generic` of the variance is a Matérn field, for what those beats did not do.
+    Twelve or more beats, from sites all over the heart, also serve to fit its position and turns.
     """
 
     beats: Sequence[ArrayLike] = field(repr=False)
@@ -174,22 +176,34 @@ class Learned(SpatialPrior):
             raise InputError(f"generic is {self.generic}. Give a share above 0 and below 1.")
 
     def candidates(self, problem: Problem) -> Iterator[Field]:
-        yield Field(self.learned_covariance(problem))
+        yield Field(_mixed(np.hstack(self._centred(problem)), self.generic, problem))
 
-    def learned_covariance(self, problem: Problem) -> Floats:
+    def pose_covariance(self, problem: Problem) -> Floats | None:
+        if len(self.beats) < _BEATS_FOR_POSE:
+            return None
+        matrix, patterns = problem.forward.matrix - problem.forward.matrix.mean(axis=0), []
+        for beat in self._centred(problem):
+            _, sizes, courses = np.linalg.svd(matrix @ beat, full_matrices=False)
+            strong = np.flatnonzero(sizes > 1e-4 * sizes[0])[:10]
+            patterns.append(beat @ courses[strong].T / sizes[strong])
+        return _mixed(np.hstack(patterns), 0.003, problem)
+
+    def _centred(self, problem: Problem) -> list[Floats]:
         beats = [np.asarray(beat, float) for beat in self.beats]
         if not beats or any(beat.ndim != 2 or len(beat) != problem.nodes for beat in beats):
             raise InputError(
                 f"Give `beats` as a list of arrays, each {problem.nodes} nodes x time."
             )
-        samples = np.hstack(beats)
-        samples = samples - problem.shares @ samples
-        moment = samples @ samples.T
-        size = problem.shares @ moment.diagonal()
-        if not 0 < size < np.inf:
-            raise InputError(
-                "The beats to learn from are flat or not finite. Interpolate their bad leads."
-            )
-        heart = problem.forward.heart
-        generic = np.eye(problem.nodes) if heart is None else kernels.typical_covariance(heart)
-        return (1 - self.generic) / size * moment + self.generic * generic
+        for number, beat in enumerate(beats):
+            if not np.isfinite(beat).all() or not np.ptp(beat, axis=0).any():
+                raise InputError(
+                    f"Beat {number} to learn from is flat or not finite. Interpolate its bad leads."
+                )
+        return [beat - problem.shares @ beat for beat in beats]
+
+
+def _mixed(samples: Floats, generic: float, problem: Problem) -> Floats:
+    """The samples' second moment at unit size, with a share of a generic covariance."""
+    moment, heart = samples @ samples.T, problem.forward.heart
+    other = np.eye(problem.nodes) if heart is None else kernels.typical_covariance(heart)
+    return (1 - generic) / (problem.shares @ moment.diagonal()) * moment + generic * other

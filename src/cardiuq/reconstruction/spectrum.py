@@ -60,7 +60,7 @@ class Spectrum:
         return np.maximum(variance, 0, out=variance)
 
     def deviation(self, scales: Scales, normal: Floats) -> Floats:
-        """A draw from the posterior, less its mean, from standard normals of `draw_size` rows.
+        """A draw from the posterior, less its mean, from `draw_size` rows of normals.
 
         It is a draw from the prior, less what would be inferred from its own noisy leads.
         """
@@ -87,6 +87,6 @@ class Spectrum:
 
 
 def symmetric_root(covariance: Floats) -> Floats:
-    """With this root, similar covariances give similar draws from the same normals."""
+    """With this root, like covariances give like draws from the same normals."""
     values, vectors = eigh(covariance, driver="evd")
     return (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T

@@ -16,7 +16,7 @@ from cardiuq.reconstruction.exact import EVIDENCE
 from cardiuq.reconstruction.modes import Cosines, Instants, Rows
 from cardiuq.reconstruction.problem import Posterior, require_positive
 from cardiuq.reconstruction.spectrum import Scales, Spectrum
-from cardiuq.reconstruction.tuning import Choice, by_evidence, by_weight, choose_weight
+from cardiuq.reconstruction.tuning import Choice, by_evidence, by_weight, choose_weight, fit_scales
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +65,15 @@ def _fit(spectrum: Spectrum, modes: Modes, choice: Choice) -> Fit:
     rotated = spectrum.rotated(modes.basis.coefficients(spectrum.contrasts.signals))
     if choice == EVIDENCE:
         scales = by_evidence(spectrum, rotated, modes.shape)
+        weight = float(scales.white.mean() / scales.prior.mean())
     else:
-        power = np.mean(rotated**2, axis=0)
-        shape = power / power.mean() + 1e-12 if modes.shape is None else modes.shape
-        scales = by_weight(
-            spectrum, rotated, shape, choose_weight(spectrum, rotated, shape, choice)
-        )
-    weight = float(scales.white.mean() / scales.prior.mean())
+        shape = np.ones(rotated.shape[1]) if modes.shape is None else modes.shape
+        weight = choose_weight(spectrum, rotated, shape, choice)
+        scales = by_weight(spectrum, rotated, shape, weight)
+        if modes.shape is None:
+            # λ is then that of the strong modes. The faint ones also have the noise against them.
+            noise = spectrum.contrasts.observation.noise
+            scales = fit_scales(spectrum, rotated, None, noise, scales.model_error, cautious=True)
     settings = {**modes.settings, "weight": weight, "model_error": scales.model_error}
     return Fit(spectrum, modes, rotated, scales, settings)
 

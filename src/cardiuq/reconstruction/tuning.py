@@ -15,22 +15,29 @@ Choice = str | float
 
 _ROUNDS = 40
 _FOLDS = 4
-_ROBUSTNESS = 0.0  # Lukas's γ. At 1 it is plain GCV, which takes model error for signal.
 
 
 def by_evidence(spectrum: Spectrum, rotated: Floats, shape: Floats | None) -> Scales:
     """The most probable scales, in proportion to `shape`, or else each mode's own."""
     observation = spectrum.contrasts.observation
-    best = fit_scales(spectrum, rotated, shape, observation.noise, observation.model_error)
-    while observation.may_raise_error and best.model_error < 100:
-        trial = fit_scales(spectrum, rotated, shape, observation.noise, 1.5 * best.model_error)
+    given = fit_scales(spectrum, rotated, shape, observation.noise, observation.model_error)
+    best = most_probable_error(spectrum, rotated, shape, given, 1.5)
+    scales = fit_scales(spectrum, rotated, shape, observation.noise, best.model_error, True)
+    # Priors are compared at the error that fits best: a floor would favour the roughest of them.
+    return replace(scales, cost=most_probable_error(spectrum, rotated, shape, best, 1 / 3).cost)
+
+
+def most_probable_error(
+    spectrum: Spectrum, rotated: Floats, shape: Floats | None, best: Scales, factor: float
+) -> Scales:
+    """Multiply the model error by `factor` while the evidence grows, unless it is fixed."""
+    observation = spectrum.contrasts.observation
+    while observation.may_raise_error and 1e-3 < best.model_error < 100:
+        trial = fit_scales(spectrum, rotated, shape, observation.noise, factor * best.model_error)
         if trial.cost >= best.cost:
             break
         best = trial
-    scales = fit_scales(
-        spectrum, rotated, shape, observation.noise, best.model_error, cautious=True
-    )
-    return replace(scales, cost=best.cost)
+    return best
 
 
 def fit_scales(
@@ -98,11 +105,12 @@ def _l_curve(spectrum: Spectrum, rotated: Floats, shape: Floats, weights: Floats
 
 
 def _robust_gcv(spectrum: Spectrum, rotated: Floats, shape: Floats, weights: Floats) -> Floats:
+    """GCV times the mean squared influence. GCV alone takes model error for signal."""
     signal, scores = np.outer(spectrum.values, shape), []
     for weight in weights:
         kept = signal / (signal + weight)
         plain = np.mean(((1 - kept) * rotated) ** 2) / np.mean(1 - kept) ** 2
-        scores.append(plain * (_ROBUSTNESS + (1 - _ROBUSTNESS) * np.mean(kept**2)))
+        scores.append(plain * np.mean(kept**2))
     # The score falls to zero as λ grows without bound, so only a dip before that counts.
     rising = np.flatnonzero(np.diff(scores) > 0)
     return np.array(scores[: rising[-1] + 1] if rising.size else scores)

@@ -71,7 +71,7 @@ class Workbench:
     def _observe(self, prior: Prior) -> tuple[Observation, Correction | None]:
         """The geometry is fitted once for all priors that know nothing of this heart."""
         problem = self.setting.problem
-        key = None if prior.learned_covariance(problem) is None else prior
+        key = None if prior.pose_covariance(problem) is None else prior
         if key not in self._observed:
             self._observed[key] = self.setting.likelihood.observe(problem, prior)
         return self._observed[key]

@@ -36,9 +36,7 @@ class SignalsSection(RecordingSection):
 
     def whole(self, rows: int) -> "Recording":
         if self.phantom:
-            raise InputError(
-                "The phantom has no recording. `cardiuq demo reconstruction` makes one."
-            )
+            raise InputError("The phantom has no leads. Give a file, as the demo does.")
         return self._whole(rows, ("rate",))
 
 
@@ -58,9 +56,7 @@ class HeartSignalsSection(SignalsSection):
     @model_validator(mode="after")
     def _share_the_window(self) -> Self:
         if self.window:
-            raise KeyFault(
-                "window", "Remove this line. The window of [recording] applies here too."
-            )
+            raise KeyFault("window", "Remove this line. That of [recording] applies here too.")
         return self
 
 

@@ -24,18 +24,16 @@ _SCORES = {
 
 def page(image: Image) -> Page:
     on_mesh = "heart" in image.groups
-    timed = on_mesh and "activation" in image.data
+    timed, recovered = (on_mesh and name in image.data for name in ("activation", "recovery"))
     sections = [
         Section("The beat on the heart", *([_film(image)] if on_mesh else [])),
         Section("Activation", *([_times(image, "activation")] if timed else [])),
         Section("Site of origin", *([_origin(image)] if timed else [])),
-        Section(
-            "Recovery", *([_times(image, "recovery")] * timed if "recovery" in image.data else [])
-        ),
+        Section("Recovery", *([_times(image, "recovery")] if recovered else [])),
         Section("Electrograms", _electrograms(image)),
         Section("Fit to the leads", *_fit(image)),
-        Section("Position and conductivities", *_geometry(image)),
-        Section("Methods against the measured potentials", *_comparison(image)),
+        Section("Geometry", *_geometry(image)),
+        Section("Methods compared", *_comparison(image)),
     ]
     return Page("ECG imaging", sections, Facts(facts(image)))
 

@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cardiuq as cq
+from cardiuq.geometry.phantom import Phantom
+
+STUDY = """kind = "reconstruction"
+model.matrix.file = "matrix.npy"
+heart = { file = "heart.npz", units = "mm" }
+[recording]
+file = "leads.npy"
+rate = 500
+units = "uV"
+"""
+MEASURED = '[measured]\nfile = "truth.npy"\nrate = 500\nunits = "mV"\nmethods = ["matern"]\n'
+
+
+@pytest.fixture(scope="module")
+def arrays():
+    body = Phantom(0.5)
+    matrix = cq.transfer_matrix(body.heart, cq.Torso(body.skin, body.vest[::3])).values
+    truth = body.beat(rate=500, duration=140)["potentials"].values
+    return body.heart, {"matrix": matrix, "truth": truth, "leads": 1000 * matrix @ truth}
+
+
+@pytest.fixture
+def run(cardiuq, arrays):
+    heart, named = arrays
+    np.savez("heart.npz", points=heart.points, triangles=heart.triangles)
+    for name, values in named.items():
+        np.save(name, values)
+
+    def with_lines(lines, command="run"):
+        Path("study.toml").write_text(STUDY + lines)
+        return cardiuq(command, "study.toml")
+
+    return with_lines
+
+
+def test_the_demo_and_its_page(cardiuq, browser):
+    outcome = cardiuq("demo", "reconstruction", "--folder", "demo")
+    assert outcome.code == 0, outcome.text
+    errors = cq.load("demo/study.nc").comparison["error"]
+    assert errors.idxmin() == "this study"
+    page = browser("demo/study.html")
+    for heading in ("Activation", "Site of origin", "Recovery", "Fit to the leads"):
+        assert page.get_by_role("heading", name=heading).count() == 1
+    assert page.locator("input[type=range]").count() == 1
+
+
+def test_a_study_gives_what_python_gives(run, cardiuq, arrays):
+    heart, named = arrays
+    lines = 'window = [20, 120]\nbad_leads = [2]\n[prior]\nspace = "tikhonov"\ntime = "greensite"\n'
+    outcome = run(lines + '[inference]\nweight = "l-curve"\ndraws = 2\n' + MEASURED)
+    assert outcome.code == 0, outcome.text
+    options = {"prior": "greensite", "inference": "l-curve", "window": (20, 120), "bad_leads": [2]}
+    expected = cq.reconstruct(named["leads"], heart, named["matrix"], 500, **options)
+    image = cq.load("study.nc")
+    np.testing.assert_allclose(image.mean, expected.mean, atol=1e-3)
+    error = expected.score(1000 * named["truth"][:, 10:60])["error"]
+    assert image.comparison.loc["this study", "error"] == pytest.approx(error)
+    assert f"{error:.2f}" in outcome.text
+    assert cardiuq("export", "study.nc", "-o", "exported").code == 0
+
+
+def test_a_learned_prior_and_a_check(run):
+    prior = '[prior]\nspace = "learned"\nbeats = [{ file = "truth.npy", rate = 500 }]\n'
+    assert "64 usable leads" in run(prior, "check").text
+    assert run(prior + MEASURED).code == 0
+    assert cq.load("study.nc").comparison["error"].idxmin() == "this study"
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("[prior]\norder = 1\n", "line 9, prior.order"),
+        ("[inference]\nweight = 0.1\n", "another `space`"),
+        ('[prior]\nspace = "learned"\n', "Add beats"),
+        ("[torso]\nphantom = true\n", "either [torso]"),
+        (MEASURED.replace("matern", "mattern"), "Did you mean"),
+        (MEASURED.replace("500", "1000"), "same rate"),
+    ],
+)
+def test_faults_are_named(run, lines, message):
+    outcome = run(lines)
+    assert outcome.code == 2
+    assert message in outcome.text
+
+
+@pytest.mark.parametrize("name", ["utah-cage-imaging", "utah-sock-imaging"])
+def test_the_examples_read_their_data(cardiuq, data, name):
+    outcome = cardiuq("check", Path(__file__).parents[2] / "examples" / name / "study.toml")
+    assert outcome.code == 0, outcome.text
+    assert "usable leads" in outcome.text

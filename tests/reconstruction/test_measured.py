@@ -1,0 +1,49 @@
+"""The default against potentials measured on real hearts."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cardiuq as cq
+
+
+@pytest.fixture(scope="module")
+def sets(data):
+    return runpy.run_path(Path(__file__).parents[2] / "benchmarks/reconstruct/cases.py")["SETS"]
+
+
+def assert_scores(scores, correlation, error):
+    assert scores["correlation"] >= correlation
+    assert scores["error"] <= error
+    assert 0.9 <= scores["coverage"] <= 0.98
+    assert scores["peak_coverage"] >= 0.85
+
+
+def test_the_cage(sets):
+    (case,) = sets["cage"]()
+    scores = cq.reconstruct(case.signals, case.heart, case.torso, 1000).score(case.truth)
+    assert_scores(scores, 0.95, 0.28)
+    assert scores["width"] <= 0.8
+
+
+def test_the_misplaced_sock(sets):
+    (case,) = sets["sock"]()
+    image = cq.reconstruct(case.signals, case.heart, case.torso, 1000)
+    assert_scores(image.score(case.truth), 0.6, 0.8)
+
+
+def test_the_paced_beats(sets):
+    scores, misses, held = [], [], 0
+    for case in sets["paced"]():
+        image = cq.reconstruct(case.signals, case.heart, case.matrix, 1000)
+        scores.append(image.score(case.truth))
+        misses.append(np.linalg.norm(np.subtract(*case.heart.points[[image.origin, case.site]])))
+        held += case.site in image.origin_region()
+    scores = pd.DataFrame(scores).median()
+    assert_scores(scores, 0.83, 0.535)
+    assert scores["activation_correlation"] > 0.9
+    assert np.median(misses) <= 5
+    assert held >= 11
