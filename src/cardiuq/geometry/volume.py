@@ -118,7 +118,7 @@ class Volume:
 
     @cached_property
     def centres(self) -> Floats:
-        return sum(self.points[corner] for corner in self.tetrahedra.T) / np.float64(4)
+        return self.points[self.tetrahedra.T].mean(axis=0)
 
     @cached_property
     def faults(self) -> tuple[str, ...]:
@@ -207,7 +207,7 @@ class Volume:
                 f"The tetrahedra {earlier[clash[0]]} and {later[clash[0]]} of {self.name} (counted "
                 "from 0) have the same nodes but different labels. Remove the wrong one."
             )
-        keep = np.diff(nodes, axis=1).all(axis=1)
+        keep = np.count_nonzero(np.diff(nodes, axis=1), axis=1) == 3
         self._note((~keep).sum(), "tetrahedra name a node twice, and are left out")
         self._note(keep[later].sum(), "tetrahedra repeat another, and are left out")
         keep[later] = False

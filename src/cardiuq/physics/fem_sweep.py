@@ -24,6 +24,9 @@ class VolumeSweep:
     The basis is a cache: a copy for another process starts without it.
     """
 
+    reduced: ReducedSystem | None
+    _lock: threading.Lock
+
     def __init__(
         self,
         source: Source,
@@ -64,7 +67,7 @@ class VolumeSweep:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self.reduced: ReducedSystem | None = None
+        self.reduced = None
         self._lock = threading.Lock()
 
 

@@ -97,7 +97,7 @@ class Settings(SourceKeys, ModelSection):
     def build(self, study: Any) -> Model:
         from cardiuq.models.tissues import conductivity
 
-        tissues = self.volume and self.volume.heart
+        tissues = self.volume.heart if self.volume else None
         _need_one(study, "torso", "[model.volume]", self.volume is not None)
         _need_one(study, "heart", "`heart` in [model.volume]", tissues is not None)
         _need_one(study, "recording", "[model.beat]", self.beat is not None)
@@ -118,7 +118,8 @@ class Settings(SourceKeys, ModelSection):
         from cardiuq.models.simple_beat import simple_beat
 
         if self.beat:
-            origin = (study.heart or self.volume)._in_millimetres(self.beat.origin)
+            section: Any = study.heart or self.volume
+            origin = section._in_millimetres(self.beat.origin)
             return simple_beat(heart, origin, **self.beat.model_dump(exclude={"origin"}))
         return study.recording.load(rows=len(heart.points))
 
