@@ -3,10 +3,13 @@
 python benchmarks/runs/store.py
 """
 
+import gc
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -70,8 +73,9 @@ def main():
         print(f"{name}: {1e3 * cost:.3f} ms, {cost / python:.3f} of that")
     for count in (1000, 10_000, 100_000):
         with tempfile.TemporaryDirectory() as store:
-            _, *resumes = (seconds(evaluate, lambda a: a, count, store=store) for _ in range(4))
-        print(f"resuming {count} runs: {min(resumes):.3f} s")
+            again = partial(evaluate, lambda a: a, count, store=store)
+            _, *resumes = timeit.repeat(again, gc.enable, time.process_time, repeat=4, number=1)
+        print(f"resuming {count} runs: {min(resumes):.3f} s of CPU")
 
 
 if __name__ == "__main__":

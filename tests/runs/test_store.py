@@ -2,6 +2,7 @@ import json
 import resource
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,20 @@ def test_p15_a_study_stopped_after_7_of_20_runs_makes_13_more(method):
     resumed = cq.propagate(model, UNIT, store="runs", **options)
     assert model.calls == 13
     assert resumed.data.identical(cq.propagate(Counted(), UNIT, **options).data)
+
+
+def test_a_study_that_looks_ahead_for_many_workers_resumes_to_the_same_result():
+    def interrupt(progress):
+        if progress.done == 19:
+            raise KeyboardInterrupt
+
+    with ThreadPoolExecutor(8) as executor:
+        options = {"budget": 40, "tolerance": 0, "executor": executor}
+        with pytest.raises(KeyboardInterrupt):
+            cq.propagate(Counted(), UNIT, store="runs", progress=interrupt, **options)
+        resumed = cq.propagate(Counted(), UNIT, store="runs", **options)
+        assert resumed.data.identical(cq.propagate(Counted(), UNIT, **options).data)
+    assert len(read_statuses(Path("runs"))[0].runs) == 40
 
 
 def test_a_larger_budget_extends_and_a_finished_study_runs_nothing():
