@@ -1,7 +1,6 @@
 """How closely a phantom heart that is misplaced by 20 mm and 15° is found again.
 
-The leads are simulated on finer meshes, with 30 dB of noise. The learned prior has 24 beats from
-random sites.
+The leads are simulated on finer meshes, with 30 dB of noise.
 """
 
 import numpy as np
@@ -11,13 +10,11 @@ from scipy.spatial.transform import Rotation
 import cardiuq as cq
 from cardiuq.geometry.phantom import Phantom
 from cardiuq.geometry.pose import HeartFrame, Pose
-from cardiuq.reconstruction.methods import Learned
+from cardiuq.reconstruction.methods import Likelihood
 
 fine, coarse, rng = Phantom(1.2), Phantom(0.8), np.random.default_rng(0)
 matrix = cq.transfer_matrix(fine.heart, fine.torso.replace(electrodes=fine.vest)).values
 torso, frame = coarse.torso.replace(electrodes=fine.vest), HeartFrame.of(coarse.heart)
-sites = rng.choice(len(coarse.heart.points), 24, replace=False)
-learned = Learned([coarse.beat(int(site), 250)["potentials"] for site in sites])
 
 for site in fine.sites:
     signals = noisy(matrix @ fine.beat(site, 500)["potentials"].values, 0)
@@ -25,12 +22,16 @@ for site in fine.sites:
     turn *= np.radians(15) / Rotation.from_matrix(frame.rotation(Pose(0, 0, 0, *turn))).magnitude()
     wrong = Pose(*20 * shift / np.linalg.norm(shift), *turn)
     heart = coarse.heart.moved(frame.move(coarse.heart.points, wrong))
-    for name, prior in [("default", None), ("learned", learned)]:
-        geometry = cq.reconstruct(signals, heart, torso, 500, prior=prior).geometry
-        found = Pose(*geometry["estimate"][:6])
-        left = Rotation.from_matrix(HeartFrame.of(heart).rotation(found) @ frame.rotation(wrong))
-        print(
-            f"{site:<11}{name}: {np.linalg.norm(np.add(found[:3], wrong[:3])):4.1f} mm and "
-            f"{np.degrees(left.magnitude()):4.1f}° off; moved: {geometry['used'][:3].any()}",
-            flush=True,
-        )
+    images = [
+        cq.reconstruct(signals, heart, torso, 500, likelihood=each)
+        for each in (None, Likelihood(shift=0, turn=0, conductivity=0))
+    ]
+    truth, geometry = coarse.beat(site, 500)["potentials"], images[0].geometry[:3]
+    held = (geometry["lower"] < -np.array(wrong[:3])) & (-np.array(wrong[:3]) < geometry["upper"])
+    errors = [image.score(truth)["error"] for image in images]
+    print(
+        f"{site:<11}{np.linalg.norm(geometry['estimate'] + wrong[:3]):4.1f} mm off; "
+        f"{held.sum()} of 3 in their intervals; moved: {geometry['used'].any()}; "
+        f"error {errors[0]:.2f}, and {errors[1]:.2f} uncorrected",
+        flush=True,
+    )

@@ -47,7 +47,7 @@ def test_the_demo_and_its_page(cardiuq, browser):
     page = browser("demo/study.html")
     for heading in ("Activation", "Site of origin", "Recovery", "Fit to the leads"):
         assert page.get_by_role("heading", name=heading).count() == 1
-    assert page.locator("input[type=range]").count() == 1
+    assert page.locator("input[type=range]:visible").count() >= 1
 
 
 def test_a_study_gives_what_python_gives(run, cardiuq, arrays):

@@ -10,6 +10,7 @@ import cardiuq as cq
 from cardiuq.geometry import operators
 from cardiuq.geometry.phantom import Phantom
 from cardiuq.geometry.shapes import sphere
+from cardiuq.reconstruction.forward import Forward
 from cardiuq.reconstruction.methods import (
     Additive,
     Amplitude,
@@ -23,7 +24,6 @@ from cardiuq.reconstruction.methods import (
     Tikhonov,
 )
 from cardiuq.reconstruction.modes import Cosines
-from cardiuq.reconstruction.forward import Forward
 from cardiuq.reconstruction.problem import Problem
 
 LEADS, NODES, SAMPLES = 7, 9, 6

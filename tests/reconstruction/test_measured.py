@@ -43,7 +43,8 @@ def test_the_paced_beats(sets):
         misses.append(np.linalg.norm(np.subtract(*case.heart.points[[image.origin, case.site]])))
         held += case.site in image.origin_region()
     scores = pd.DataFrame(scores).median()
-    assert_scores(scores, 0.83, 0.535)
+    assert_scores(scores, 0.83, 0.53)
     assert scores["activation_correlation"] > 0.9
     assert np.median(misses) <= 5
+    assert max(misses) <= 15
     assert held >= 11

@@ -76,7 +76,7 @@ class LikelihoodSection(Section):
     noise: PositiveFloat | None = None
     """An sd in the recording's unit. By default it is estimated."""
     model_error: NonNegativeFloat | None = None
-    """Relative to the signals' RMS. By default 0.1, or more if the evidence says so."""
+    """Relative to the signals' RMS. By default 0.12, or more if the evidence says so."""
     shift: NonNegativeFloat | None = None
     """The sd of the heart's position, in mm."""
     turn: NonNegativeFloat | None = None

@@ -32,7 +32,7 @@ _FLOOR, _EXPONENT = 0.5, 0.6  # the sd is (floor + local power) ** exponent
 _SHARED = 0.25  # the variance that nodes with like signals share, however far apart
 _FRONT_DOUBT = 10.0  # mm
 _SHORTEST, _LONGEST = 12.0, 60.0  # ms between the centres of stretches
-_GUIDE_WIDTH = 0.36  # in those spacings
+_GUIDE_WIDTH = 0.2  # in those spacings
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,17 @@ from cardiuq.core.arrays import Floats
 from cardiuq.geometry.operators import equivalent_radius
 from cardiuq.geometry.surface import GeometryError
 from cardiuq.reconstruction.contrasts import Contrasts
-from cardiuq.reconstruction.forward import SHIFTS, TURNS
+from cardiuq.reconstruction.forward import SHIFTS
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.problem import Observation
 from cardiuq.reconstruction.spectrum import Scales, Spectrum
 from cardiuq.reconstruction.tuning import fit_scales
 
 # A beat that is stronger on one side looks like a heart that lies nearer that side. These are the
-# errors that this leaves: of shifts in radii of the heart, of turns in degrees, of log
-# conductivities. Under a generic prior the turns' errors exceed the turns, so none is fitted.
-_GENERIC_BIAS = 0.12, np.inf, 0.5
-_LEARNED_BIAS = 0.06, 6.0, 0.5
-_MODEL_ERROR = 0.02  # small, since the pose shows in the faint patterns
+# errors that this leaves, in radii of the heart and in log conductivity. For turns they exceed
+# the turns themselves, so none is fitted.
+_SHIFT_BIAS, _ORGAN_BIAS = 0.12, 0.5
+_MODEL_ERROR = 0.01  # small, since the pose shows in the faint patterns
 _MOST_COMPONENTS, _MOST_STEPS = 30, 12
 
 
@@ -37,14 +36,13 @@ class Correction:
 
 
 def correct(
-    observation: Observation, covariance: Floats, spread: Mapping[str, float], learned: bool
+    observation: Observation, covariance: Floats, spread: Mapping[str, float]
 ) -> Correction:
     """Maximise the evidence over the changes whose prior sds are `spread`."""
     problem = observation.problem
-    shift, turn, organ = _LEARNED_BIAS if learned else _GENERIC_BIAS
-    biases = dict.fromkeys(SHIFTS, shift * equivalent_radius(problem.heart))
-    biases |= dict.fromkeys(TURNS, turn) | dict.fromkeys(problem.forward.organs, organ)
-    names = [name for name in spread if np.isfinite(biases[name])]
+    biases = dict.fromkeys(SHIFTS, _SHIFT_BIAS * equivalent_radius(problem.heart))
+    biases |= dict.fromkeys(problem.forward.organs, _ORGAN_BIAS)
+    names = [name for name in spread if name in biases]
     untouched = Correction(dict.fromkeys(spread, 0.0), spread, {}, problem.forward.matrix)
     search = _Search(observation, covariance, names, np.array([spread[name] for name in names]))
     if not names or not search.patterns.size:
@@ -54,7 +52,7 @@ def correct(
     values, information, settled = search.run(bias)
     errors = np.linalg.inv(information) + np.diag(bias**2)
     applied = {}
-    for group in (SHIFTS, TURNS, problem.forward.organs):
+    for group in (SHIFTS, problem.forward.organs):
         rows = [row for row, name in enumerate(names) if name in group]
         distance = values[rows] @ np.linalg.solve(errors[np.ix_(rows, rows)], values[rows])
         if rows and distance > chi2.ppf(0.95, len(rows)):

@@ -164,7 +164,7 @@ def samples_of(span: Span, recording: Recording, name: str) -> slice:
 
 
 def less_baseline(recording: Recording, baseline: Any) -> Recording:
-    """One quiet span gives each lead's offset, and several a drift that is straight between them."""
+    """One quiet span gives each lead's offset, and several a drift, straight between them."""
     spans = [baseline] if np.ndim(baseline) < 2 else baseline
     quiet = sorted(
         (samples_of(span, recording, "baseline") for span in spans), key=lambda s: s.start

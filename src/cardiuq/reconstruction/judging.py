@@ -9,7 +9,7 @@ import xarray as xr
 from cardiuq.core.errors import listing
 from cardiuq.core.verdict import Verdict
 from cardiuq.reconstruction.correction import Correction
-from cardiuq.reconstruction.forward import SHIFTS, TURNS
+from cardiuq.reconstruction.forward import SHIFTS
 
 _WORST_MISFIT = 0.3
 _FEWEST_LEADS = 24
@@ -55,12 +55,17 @@ def _geometry_notes(correction: Correction | None) -> list[str]:
             "and the default likelihood, the heart's position is checked against the ECG."
         ]
     applied, notes = correction.applied, []
-    if applied.keys() & {*SHIFTS, *TURNS}:
+    if applied.keys() & set(SHIFTS):
         distance = np.linalg.norm([applied.get(name, 0) for name in SHIFTS])
         notes.append(
             f"The ECG puts the heart {distance:.0f} mm from where it was given, and the image is "
             "for that position. Check the registration."
         )
-    if organs := [name for name in applied if name not in (*SHIFTS, *TURNS)]:
+    elif any(abs(correction.estimate.get(k, 0)) > 1.96 * correction.std.get(k, 0) for k in SHIFTS):
+        notes.append(
+            "The ECG hints that the heart lies elsewhere, but too weakly to move it. See the "
+            "estimate of the geometry, and check the registration."
+        )
+    if organs := [name for name in applied if name not in SHIFTS]:
         notes.append(f"The ECG asks for another {listing(organs)}, which was used.")
     return notes

@@ -12,12 +12,12 @@ from cardiuq.reconstruction.correction import Correction, correct
 from cardiuq.reconstruction.forward import SHIFTS, TURNS, Forward
 from cardiuq.reconstruction.kernels import typical_covariance
 from cardiuq.reconstruction.noise import noise_variance
-from cardiuq.reconstruction.problem import Observation, Prior, Problem, require_positive
+from cardiuq.reconstruction.problem import Observation, Problem, require_positive
 from cardiuq.reconstruction.spectrum import Spectrum
 
-LEAST_MODEL_ERROR = 0.1
+LEAST_MODEL_ERROR = 0.12
 """Errors of a torso model mostly look like signal, so the leads cannot show that they are there."""
-_RESIDUAL_SHARE = 0.2
+_RESIDUAL_SHARE = 0.2  # of the stated sds, which remains once the ECG has checked the geometry
 _STRAY, _FEWEST_TO_SCREEN = 8, 24
 
 
@@ -26,11 +26,12 @@ class Likelihood:
     """Gaussian errors.
 
     `noise` is an sd in the signals' unit, and by default estimated. `model_error` is relative to
-    the signals' RMS; by default it is 0.1, or more if the evidence says so. `covariance`, leads x
+    the signals' RMS; by default it is 0.12, or more if the evidence says so. `covariance`, leads x
     leads, is a further model error, averaged over the window.
 
     With a Torso, `shift` (mm), `turn` (degrees) and `conductivity` (relative, for each organ) are
-    the sds of the geometry. `correct` fits them to the ECG. What stays uncertain is model error.
+    the sds of the geometry. `correct` fits shift and conductivities to the ECG, and takes a fifth
+    of the sds for model error. Without it, all of them are.
     `screen` leaves out leads that contradict all others.
     """
 
@@ -64,14 +65,13 @@ class Likelihood:
             f"{count} leads, symmetric and positive semidefinite."
         )
 
-    def observe(self, problem: Problem, prior: Prior) -> tuple[Observation, Correction | None]:
+    def observe(self, problem: Problem) -> tuple[Observation, Correction | None]:
         observation, spread = self._plain(problem), self._spread(problem.forward)
         if not spread:
             return observation, None
-        learned = prior.pose_covariance(problem)
-        covariance = typical_covariance(problem.heart) if learned is None else learned
+        covariance = typical_covariance(problem.heart)
         if self.correct:
-            found = correct(observation, covariance, spread, learned is not None)
+            found = correct(observation, covariance, spread)
             remaining = {k: min(found.std[k], _RESIDUAL_SHARE * spread[k]) for k in spread}
         else:
             found = Correction(dict.fromkeys(spread, 0.0), spread, {}, problem.forward.matrix)

@@ -38,7 +38,7 @@ def find_phases(signals: Floats, step: float, qrs: slice | None = None) -> Phase
 
 def without_spikes(values: Floats, step: float) -> Floats:
     """A running median in time, which removes a stimulus."""
-    return median_filter(values, (1, 2 * round(3 / step) + 1), mode="nearest")
+    return median_filter(values, (1, 2 * round(3 / step) + 1), mode="mirror")
 
 
 def _speed(signals: Floats, step: float) -> Floats:

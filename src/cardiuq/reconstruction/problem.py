@@ -81,10 +81,6 @@ class Posterior:
 class Prior:
     """What is believed of the image before the leads are seen."""
 
-    def pose_covariance(self, problem: Problem) -> Floats | None:
-        """That of a beat's principal components, if known well enough to tell the heart's turns."""
-        return None
-
 
 class Inference(ABC):
     @abstractmethod

@@ -23,7 +23,6 @@ from cardiuq.reconstruction.time_priors import Amplitude, Fit, Independent
 from cardiuq.reconstruction.tuning import Choice
 
 _LENGTHS = (0.15, 0.3, 0.6, 1.2, 2.4)  # in radii of the heart
-_BEATS_FOR_POSE = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +163,6 @@ class Learned(SpatialPrior):
     """The covariance of simulated or recorded `beats` on the same nodes, each nodes x time.
 
     The share `generic` of the variance is a Matérn field, for what those beats did not do.
-    Twelve or more beats, from sites all over the heart, also serve to fit its position and turns.
     """
 
     beats: Sequence[ArrayLike] = field(repr=False)
@@ -176,19 +174,6 @@ class Learned(SpatialPrior):
             raise InputError(f"generic is {self.generic}. Give a share above 0 and below 1.")
 
     def candidates(self, problem: Problem) -> Iterator[Field]:
-        yield Field(_mixed(np.hstack(self._centred(problem)), self.generic, problem))
-
-    def pose_covariance(self, problem: Problem) -> Floats | None:
-        if len(self.beats) < _BEATS_FOR_POSE:
-            return None
-        matrix, patterns = problem.forward.matrix - problem.forward.matrix.mean(axis=0), []
-        for beat in self._centred(problem):
-            _, sizes, courses = np.linalg.svd(matrix @ beat, full_matrices=False)
-            strong = np.flatnonzero(sizes > 1e-4 * sizes[0])[:10]
-            patterns.append(beat @ courses[strong].T / sizes[strong])
-        return _mixed(np.hstack(patterns), 0.003, problem)
-
-    def _centred(self, problem: Problem) -> list[Floats]:
         beats = [np.asarray(beat, float) for beat in self.beats]
         if not beats or any(beat.ndim != 2 or len(beat) != problem.nodes for beat in beats):
             raise InputError(
@@ -199,11 +184,9 @@ class Learned(SpatialPrior):
                 raise InputError(
                     f"Beat {number} to learn from is flat or not finite. Interpolate its bad leads."
                 )
-        return [beat - problem.shares @ beat for beat in beats]
-
-
-def _mixed(samples: Floats, generic: float, problem: Problem) -> Floats:
-    """The samples' second moment at unit size, with a share of a generic covariance."""
-    moment, heart = samples @ samples.T, problem.forward.heart
-    other = np.eye(problem.nodes) if heart is None else kernels.typical_covariance(heart)
-    return (1 - generic) / (problem.shares @ moment.diagonal()) * moment + generic * other
+        samples, heart = np.hstack(beats), problem.forward.heart
+        samples -= problem.shares @ samples
+        moment = samples @ samples.T
+        moment /= problem.shares @ moment.diagonal()
+        generic = np.eye(problem.nodes) if heart is None else kernels.typical_covariance(heart)
+        yield Field((1 - self.generic) * moment + self.generic * generic)

@@ -1,7 +1,8 @@
 """One recording, prepared once, and imaged by one method or by several."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from time import perf_counter
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from cardiuq.reconstruction.assembly import assemble
 from cardiuq.reconstruction.correction import Correction
 from cardiuq.reconstruction.image import Image
 from cardiuq.reconstruction.methods import METHODS, as_inference, as_prior
-from cardiuq.reconstruction.problem import Observation, Prior
+from cardiuq.reconstruction.problem import Observation
 from cardiuq.reconstruction.setting import Setting, prepare
 
 Methods = Mapping[str, tuple[Any, Any]]
@@ -33,9 +34,6 @@ def named_methods(names: Iterable[str] | None = None) -> dict[str, tuple[Any, An
 @dataclass(frozen=True, eq=False)
 class Workbench:
     setting: Setting
-    _observed: dict[Prior | None, tuple[Observation, Correction | None]] = field(
-        default_factory=dict
-    )
 
     @classmethod
     def of(cls, *arguments: Any, **options: Any) -> Self:
@@ -50,7 +48,7 @@ class Workbench:
                 f"draws is {draws!r:.40}. Give a whole number from 0 to {most}, or a shorter "
                 "window for more."
             )
-        observation, correction = self._observe(prior)
+        observation, correction = self._observed
         posterior = inference.infer(prior, observation)
         drawn = posterior.draw(draws, np.random.default_rng(seed)) if draws else None
         image = assemble(self.setting, observation, correction, posterior, drawn)
@@ -58,20 +56,14 @@ class Workbench:
         return image.annotated(None, **settings, seed=int(seed) if draws else None)
 
     def compare(self, measured: Any, methods: Methods) -> pd.DataFrame:
-        rows = {}
+        rows, _ = {}, self._observed  # The geometry is fitted once, and not timed.
         for name, (prior, inference) in methods.items():
-            prior = as_prior(prior, self.setting.problem.forward.heart is not None)
-            self._observe(prior)
             start = perf_counter()
             image = self.image(prior, inference)
             seconds = perf_counter() - start
             rows[name] = {**image.score(measured), "seconds": seconds}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
-    def _observe(self, prior: Prior) -> tuple[Observation, Correction | None]:
-        """The geometry is fitted once for all priors that know nothing of this heart."""
-        problem = self.setting.problem
-        key = None if prior.pose_covariance(problem) is None else prior
-        if key not in self._observed:
-            self._observed[key] = self.setting.likelihood.observe(problem, prior)
-        return self._observed[key]
+    @cached_property
+    def _observed(self) -> tuple[Observation, Correction | None]:
+        return self.setting.likelihood.observe(self.setting.problem)
