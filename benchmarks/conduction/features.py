@@ -60,9 +60,7 @@ def axis_errors(beats, count):
 
 if __name__ == "__main__":
     errors = ludb_errors(sys.argv[1])
-    print(
-        f"LUDB, {len(errors)} records: mean error {errors.mean():.1f} ms, sd {errors.std(ddof=1):.1f}"
-    )
+    print(f"LUDB, {len(errors)} records: {errors.mean():.1f} ms, sd {errors.std(ddof=1):.1f}")
     for beats in (12, 1):
         errors = axis_errors(beats, 72)
         print(f"Axis from {beats} beats: mean error {errors.mean():.1f}°, most {errors.max():.1f}°")

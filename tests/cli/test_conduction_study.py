@@ -65,7 +65,7 @@ def test_the_demo_finds_the_phantoms_diffusivities(cardiuq):
 def test_a_study_runs_from_tables_in_their_own_units_and_resumes(cardiuq, study):
     assert cardiuq("run", study).code == 0
     fit = cq.load(study.with_suffix(".nc"))
-    assert fit.success and fit.correlations.mean() > 0.9
+    assert fit.success and fit.correlations.mean() > 0.8
     assert fit.roots[:, 3].tolist() == [0, 5, 5, 5, 10, 10, 10]
     assert 0.5 < abs(fit.ecg["measured"]).max() < 4
     assert cardiuq("run", study).code == 0

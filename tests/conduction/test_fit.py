@@ -71,18 +71,21 @@ def test_an_ecg_beyond_the_database_gets_no_estimate(database, ecg):
     assert any("outside the range" in reason for reason in fit.verdict.reasons)
 
 
-def test_wrong_roots_are_noticed_and_fitting_them_mends_the_waveform(database):
-    truth = anatomy(0, 3, block="left")
-    ecg = recorded(truth, c_myo=400, c_lv=3000, c_rv=3000)
-    apex = anatomy(0, pacing="rv_apex").origins.nodes
-    wrong = anatomy(0, roots=cq.phantom_ventricles(0, 4).points[apex])
-    before, after = (
-        cq.fit_conduction(wrong, ecg, runs=40, fit_roots=moved, samples=0, budget=6)
-        for moved in (False, True)
+def test_a_waveform_of_another_activation_is_noticed(database):
+    ecg = recorded(anatomy(0, 3, block="left"))
+    fit = cq.fit_conduction(anatomy(0), ecg, database=database, samples=0, budget=4)
+    assert not fit.verdict.trusted and "does not activate as this heart" in fit.verdict.reasons[0]
+
+
+def test_fitting_the_roots_finds_where_the_beat_began():
+    heart = cq.phantom_ventricles(0, 4)
+    apex, wall = (anatomy(0, pacing="rv_apex").origins.nodes, anatomy(0).origins.nodes[-1:])
+    ecg = recorded(anatomy(0, 3, roots=heart.points[wall]), c_myo=400, c_lv=3000)
+    fit = cq.fit_conduction(
+        anatomy(0, roots=heart.points[apex]), ecg, runs=40, fit_roots=True, samples=0
     )
-    assert any("does not activate as this heart" in reason for reason in before.verdict.reasons)
-    assert after.success and after.correlations.mean() > before.correlations.mean() + 0.2
-    assert len(after.roots) == 1
+    assert np.linalg.norm(heart.points[apex] - heart.points[wall]) > 35
+    assert np.linalg.norm(fit.roots[:, :3] - heart.points[wall]) < 15
 
 
 def test_a_waveform_matches_itself_whatever_its_gains(ecg):

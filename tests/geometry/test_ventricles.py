@@ -44,6 +44,12 @@ def test_surfaces_fill_to_their_volume_and_keep_their_labels(heart):
         assert lining.areas.sum() == pytest.approx(area, rel=0.15)
 
 
+def test_walls_that_are_thinner_than_the_tetrahedra_are_refused():
+    parts = sphere(40), sphere(39), sphere(10)
+    with pytest.raises(cq.InputError, match="thinnest wall"):
+        cq.Ventricles.from_surfaces(*parts, size=6, axis=(0, 0, 1))
+
+
 def test_fibres_turn_from_a_right_to_a_left_handed_helix(heart):
     u, v, w = heart.frame @ (heart.points - anatomy.CENTRE).T
     _, around, up = heart.frame @ heart.fibres.T

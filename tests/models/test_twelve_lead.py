@@ -4,9 +4,11 @@ import pytest
 import cardiuq as cq
 from cardiuq.geometry import anatomy
 from cardiuq.geometry.phantom import Phantom
+from cardiuq.geometry.pose import HeartFrame, Pose
 from cardiuq.geometry.shapes import sphere
 from cardiuq.geometry.volume_phantom import phantom_volume
 from cardiuq.models.conduction import measure
+from cardiuq.models.ecg_leads import LeadField
 from cardiuq.physics.activation import LEAD_IN
 from cardiuq.signals.leads import ELECTRODES, twelve_lead_matrix
 from cardiuq.signals.qrs import INDEPENDENT_LEADS
@@ -120,6 +122,20 @@ def test_the_vertical_gain_stretches_avf_and_keeps_the_leads_consistent(model):
     assert tall == pytest.approx(
         twelve_lead_matrix(INDEPENDENT_LEADS) @ tall[[0, 1, *range(6, 12)]]
     )
+
+
+def test_moving_the_heart_is_like_building_it_elsewhere(heart, torso):
+    pose = Pose(x=6, z=-9, pitch=5, yaw=-12, roll=8)
+    volume = cq.Volume(
+        HeartFrame(heart.centre, heart.axis).move(heart.points, pose), heart.tetrahedra, units="mm"
+    )
+    moved = cq.Ventricles(volume, *(lining.used for lining in heart.endocardia))
+    for body in (PLACES, torso):
+        expected = LeadField(moved, body).matrix()
+        found = LeadField(heart, body).matrix(x=6, z=-9, pitch=5, yaw=-12, roll=8)
+        assert np.linalg.norm(found - expected) < 0.01 * np.linalg.norm(expected)
+    field = LeadField(heart, PLACES)
+    assert field.matrix(electrode_rise=15) == pytest.approx(field.matrix(z=-15))
 
 
 def test_it_propagates_like_any_model(model):

@@ -18,9 +18,8 @@ from cardiuq.models.conduction import FEATURES, TwelveLead, measure
 from cardiuq.runs.runner import Execution
 
 SHAPE = "shape"
-MODES = 4
 _NEAR, _FAR = 32, 32  # runs from the posterior of the features, and from the whole range
-_CLOSER, _REACHES = 16, (0.4, 0.2)  # runs around the best so far, and the sd of their logarithms
+_CLOSER, _REACHES = 16, (0.4, 0.2)  # runs around the best so far, and their relative sd
 # What no model reproduces is not independent noise, however rough it looks.
 _MOST_DEGREES_OF_FREEDOM = 12.0
 _LEAST_ERROR = 0.03
@@ -70,7 +69,9 @@ def shape_calibrator(
     values, outputs, ranks = _explore(whole, first, execution)
     features, residuals = np.hsplit(outputs, [len(FEATURES)])
     nearby, best = residuals[ranks[:_NEAR]], residuals[ranks[0]]
-    modes = np.linalg.svd(nearby - nearby.mean(axis=0), full_matrices=False)[2][:MODES]
+    modes = np.linalg.svd(nearby - nearby.mean(axis=0), full_matrices=False)[2][
+        : values.shape[1] + 1
+    ]
     error = max(float(np.linalg.norm(best)), _LEAST_ERROR)
     freedom = degrees_of_freedom(best.reshape(len(waveform.measured.leads), -1))
     noise = error / min(freedom, _MOST_DEGREES_OF_FREEDOM) ** 0.5
@@ -80,7 +81,7 @@ def shape_calibrator(
         tolerances=tolerances | {SHAPE: np.array(max(2 * noise, 1.2 * abs(modes @ best).max()))},
         noise={**problem.noise, SHAPE: np.array(noise)},
     )
-    layout = Layout.of({**dict.fromkeys(FEATURES, 0.0), SHAPE: np.zeros(MODES)})
+    layout = Layout.of({**dict.fromkeys(FEATURES, 0.0), SHAPE: np.zeros(len(modes))})
     outputs = np.hstack([features, residuals @ modes.T])
     return calibrator_from(shaped, Options(), layout, (values, outputs))
 
@@ -106,7 +107,13 @@ def _explore(
             outputs
         )
         ranks = np.argsort(merit(misfits) + np.square(outputs[:, len(FEATURES) :]).sum(axis=1))
-        factors = np.exp(reach * rng.standard_normal((_CLOSER, space.size)))
-        around = space.values(space.points(values[np.resize(ranks[:3], _CLOSER)] * factors))
+        best, steps = (
+            values[np.resize(ranks[:3], _CLOSER)],
+            reach * rng.standard_normal((_CLOSER, space.size)),
+        )
+        moved = np.where(
+            values.min(axis=0) > 0, best * np.exp(steps), best + steps * np.ptp(values, axis=0) / 2
+        )
+        around = space.values(space.points(moved))
         batch = np.array([space.permitted(row) for row in around])
     return values, outputs, ranks

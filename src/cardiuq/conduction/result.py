@@ -16,6 +16,11 @@ from cardiuq.signals.recording import MILLIVOLTS
 
 _SHOWN_BESIDE = 40  # ms
 _POOR_CORRELATION = 0.7
+_USED_TWICE = (
+    "One waveform both chose the roots and narrowed the intervals, so these are too narrow: other "
+    "roots would fit with other diffusivities. The fitted beat stands. For intervals, give the "
+    "roots from other evidence, or leave out the waveform."
+)
 
 
 class Conduction(Calibration):
@@ -83,7 +88,7 @@ def with_beat(
     gains = waveform.alignment(simulated)[1] * MILLIVOLTS.get(unit or "", 1.0)
     return Conduction(
         fit.data.merge(beat_data),
-        _judged(fit.verdict, correlations),
+        _judged(fit, correlations),
         {
             **fit.info,
             "solver": model.solver,
@@ -94,7 +99,10 @@ def with_beat(
     )
 
 
-def _judged(verdict: Verdict, correlations: xr.DataArray) -> Verdict:
+def _judged(fit: Calibration, correlations: xr.DataArray) -> Verdict:
+    verdict = fit.verdict
+    if fit.info["fitted_roots"] and fit.info["waveform"]:
+        verdict = Verdict(False, (_USED_TWICE, *verdict.reasons))
     mean, worst = float(correlations.mean()), correlations[int(correlations.values.argmin())]
     finding = (
         f"The waveforms correlate by {mean:.2f} on average, and least in {worst['lead'].item()} "

@@ -13,7 +13,7 @@ from cardiuq.calibration.goal import wrapped
 from cardiuq.conduction.waveform import Waveform
 from cardiuq.core.arrays import Floats, Integers
 from cardiuq.geometry.roots import PACED
-from cardiuq.models.conduction import TwelveLead, measure, stretched
+from cardiuq.models.conduction import TwelveLead, measure
 from cardiuq.physics.activation import Diffusivities
 
 _CANDIDATES = 32  # on each endocardium
@@ -29,10 +29,10 @@ _State = tuple[Integers, Floats, float]
 
 
 def fit_roots(
-    model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, float], vertical_gain: float
+    model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, float], transfer: Floats
 ) -> TwelveLead:
     """The model with as many roots on each side, moved one at a time. Pacing sites stay."""
-    search = _Search(model, waveform, tolerances, vertical_gain)
+    search = _Search(model, waveform, tolerances, transfer)
     chosen, delays = np.arange(len(model.origins.nodes)), model.origins.onsets
     best: _State = min(((chosen, delays, pace) for pace in _FIRST_PACES), key=search.cost)
     cost = search.cost(best)
@@ -49,9 +49,13 @@ def fit_roots(
 
 class _Search:
     def __init__(
-        self, model: TwelveLead, waveform: Waveform, tolerances: Mapping[str, float], gain: float
+        self,
+        model: TwelveLead,
+        waveform: Waveform,
+        tolerances: Mapping[str, float],
+        transfer: Floats,
     ) -> None:
-        self._gain = gain
+        self._transfer = transfer
         heart, self._solver, self._waveform = model.heart, model.eikonal, waveform
         nodes, kinds = [model.origins.nodes], [model.origins.kinds]
         for side in set(model.origins.kinds.tolist()) - {PACED}:
@@ -73,7 +77,7 @@ class _Search:
     def cost(self, state: _State) -> float:
         chosen, delays, pace = state
         times = (pace * self._travel[chosen] + (delays - delays.min())[:, None]).min(axis=0)
-        simulated = measure(stretched(self._solver.signals(times), self._gain))
+        simulated = measure(self._solver.signals(times, self._transfer))
         gaps = wrapped(list(simulated.features.values()) - self._targets, np.array([np.nan, 360]))
         misfit = np.square(gaps / self._tolerances).sum()
         return float(np.square(self._waveform.residual(simulated)).sum() + _FEATURE_WEIGHT * misfit)

@@ -11,13 +11,14 @@ from cardiuq.calibration.database import Database, build_database, kept_apart
 from cardiuq.calibration.observability import observability
 from cardiuq.calibration.problem import Options, Problem
 from cardiuq.calibration.trainer import train_calibrator
-from cardiuq.conduction.narrowing import MODES, SHAPE, shape_calibrator
+from cardiuq.conduction.narrowing import SHAPE, shape_calibrator
 from cardiuq.conduction.result import Conduction, with_beat
 from cardiuq.conduction.root_search import fit_roots as search_roots
 from cardiuq.conduction.waveform import Waveform
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.core.parameters import Parameters
 from cardiuq.models.conduction import FEATURES, TwelveLead
+from cardiuq.models.ecg_leads import PLACEMENT_UNITS
 from cardiuq.runs.runner import Execution
 from cardiuq.signals.qrs import as_recording, find_complex
 
@@ -66,8 +67,8 @@ def fit_conduction(
         solver makes `runs` runs on this anatomy.
     waveform: whether the whole QRS complex then narrows the posterior.
     fit_roots: whether the root sites and their delays are first fitted to the waveform.
-    parameters: other priors or fixed values for c_myo, c_lv and c_rv, and for rv_delay and
-        vertical_gain.
+    parameters: other priors or fixed values for c_myo, c_lv and c_rv, and for any of the
+        model's other parameters that are uncertain, such as the heart's position.
     tolerances, noise: for "qrs_duration" and "axis". The defaults are 5 ms and 10°, and half that.
 
     Further keywords are those of `calibrate`. The `budget` is 20 runs of the model for each stage.
@@ -81,7 +82,8 @@ def fit_conduction(
         widths = {name: float(problem.tolerances[name]) for name in FEATURES}
         prior = problem.parameters
         middle = prior.point(prior.quantiles(np.full(len(prior.names), 0.5)))
-        model = search_roots(model, measured, widths, middle.get("vertical_gain", 1.0))
+        placement = {name: middle[name] for name in PLACEMENT_UNITS if name in middle}
+        model = search_roots(model, measured, widths, model.leads.matrix(**placement))
         model.notes = (*(note for note in model.notes if "root sites" not in note), _FITTED_ROOTS)
         problem = replace(problem, model=_features_of(model))
     calibrator = _calibrator(problem, database, replace(options, budget=runs), execution)
@@ -92,7 +94,9 @@ def fit_conduction(
         shaped = shape_calibrator(problem, fit, measured, execution)
         counts["preparing_runs"] += fit.n_runs + shaped.n_runs
         again = vars(replace(options, method="trust-region")) | _keywords(execution, "waveform")
-        fit = shaped.calibrate(targets | {SHAPE: np.zeros(MODES)}, **again)
+        fit = shaped.calibrate(
+            targets | {SHAPE: np.zeros(shaped.training.layout.size - len(FEATURES))}, **again
+        )
     maps = {"observability": observability(calibrator)}
     fit = fit.annotated(
         maps, waveform=SHAPE in fit.info["targets"], fitted_roots=fit_roots, **counts

@@ -91,6 +91,15 @@ class Ventricles:
                 f"{whole.extent / 20:.2g} mm."
             )
         volume = Volume(*fill(whole, size), units="mm", name="the ventricles")
+        gaps = Scatter(volume.surface(), size / 2).distances(epicardium.points, size)
+        lost = np.average(gaps > size / 2, weights=epicardium.node_areas)
+        if lost > _STRAY:
+            raise GeometryError(
+                f"Tetrahedra of {size:g} mm miss {lost:.0%} of {epicardium.called('epicardium')}. "
+                "Give a size below that of the thinnest wall, and check that no surfaces cross."
+            )
+        if lost > _STRAY / 10:
+            volume.notes += (f"{lost:.1%} of the wall is too thin for tetrahedra of {size:g} mm.",)
         nodes = np.unique(volume.boundary())
         nearest = np.argmin(
             [Scatter(part, size / 2).distances(volume.points[nodes], 2 * size) for part in parts], 0

@@ -10,14 +10,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from cardiuq.core.arrays import Floats
-from cardiuq.core.errors import InputError, listing, unknown_name
-from cardiuq.geometry.heart_family import usual_electrodes
-from cardiuq.geometry.integrals import solid_angles
+from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.geometry.roots import LEFT, RIGHT, Origins, Pacing, origins
-from cardiuq.geometry.surface import GeometryError, as_points
-from cardiuq.geometry.torso import Torso
 from cardiuq.geometry.ventricles import Ventricles
-from cardiuq.geometry.volume_torso import VolumeTorso
+from cardiuq.models.ecg_leads import PLACEMENT_UNITS, Body, LeadField
 from cardiuq.physics.activation import (
     LEAD_IN,
     Beat,
@@ -26,20 +22,13 @@ from cardiuq.physics.activation import (
     MonodomainHeart,
     Tissue,
 )
-from cardiuq.physics.forward import transfer_matrix
-from cardiuq.physics.sources import DoubleLayer
-from cardiuq.signals.leads import ELECTRODES, STANDARD_LEADS, standard_name, twelve_lead_matrix
+from cardiuq.signals.leads import STANDARD_LEADS
 from cardiuq.signals.qrs import Complex, find_complex
-
-Body = Torso | VolumeTorso | Mapping[str, ArrayLike] | None
 
 SOLVERS = ("eikonal", "monodomain")
 FEATURES = ("qrs_duration", "axis")
 _OUTPUTS = ("ecg", *FEATURES, "activation")
-_CONDUCTIVITY = 0.2  # S/m, of the unbounded conductor
-_CHEST_GAPS = (0.02, 1.5)  # from the heart to its nearest electrode, in the heart's extents
 _MYOCARDIUM, _ENDOCARDIUM = 400.0, 3000.0  # mm²/s
-_VERTICAL = np.array([0, 1, 1, -0.5, -0.5, 1, *[0] * 6])  # each lead's share of aVF
 _MOST_DELAY = 200  # ms
 
 
@@ -78,14 +67,15 @@ def twelve_lead(
     if not isinstance(duration, Real) or not 1 <= duration <= 5000:
         raise InputError(f"The duration is {duration!r}. Give 1 to 5000 ms.")
     sites = origins(heart, roots, block, pacing)
-    transfer, notes = _transfer(heart, body)
+    leads = LeadField(heart, body)
+    notes = (*heart.notes, *leads.notes)
     solvers = {
-        "eikonal": EikonalHeart(heart, transfer, Tissue(**tissue)),
-        "monodomain": MonodomainHeart(heart, transfer, Tissue(**tissue), spacing),
+        "eikonal": EikonalHeart(heart, Tissue(**tissue)),
+        "monodomain": MonodomainHeart(heart, Tissue(**tissue), spacing),
     }
     if roots is None and len(sites.nodes) and sites.kinds.min() <= RIGHT:
         notes += ("The root sites were placed by rule, and are not this heart's own.",)
-    model = TwelveLead(heart, sites, solvers, int(duration), (*heart.notes, *notes))
+    model = TwelveLead(heart, sites, solvers, leads, int(duration), notes)
     return model.variant(solver=solver, outputs=outputs)
 
 
@@ -94,13 +84,14 @@ class TwelveLead:
 
     An endocardium that is given no diffusivity has 3,000 mm²/s. If it has no root, its Purkinje
     network is taken to be out of reach, and it has `c_myo`. `vertical_gain` multiplies the
-    vertical part of the limb leads, which an unbounded conductor understates.
+    vertical part of the limb leads, which an unbounded conductor understates. `x`, `y`, `z`,
+    `pitch`, `yaw`, `roll`, `electrode_rise` and `electrode_turn` are those of `heart_position`.
     """
 
     parameter_units: ClassVar = {
         **dict.fromkeys(["c_myo", "c_lv", "c_rv"], "mm²/s"),
         "rv_delay": "ms",
-        "vertical_gain": "1",
+        **PLACEMENT_UNITS,
     }
     output_units: ClassVar = {"qrs_duration": "ms", "axis": "°", "ecg": "mV", "activation": "ms"}
 
@@ -109,10 +100,11 @@ class TwelveLead:
         heart: Ventricles,
         sites: Origins,
         solvers: Mapping[str, Any],
+        leads: LeadField,
         duration: int,
         notes: tuple[str, ...],
     ) -> None:
-        self.heart, self.origins, self.notes = heart, sites, notes
+        self.heart, self.origins, self.leads, self.notes = heart, sites, leads, notes
         self.solver = SOLVERS[0]
         self.outputs: tuple[str, ...] = FEATURES
         self._solvers, self._duration = solvers, duration
@@ -147,9 +139,9 @@ class TwelveLead:
         c_lv: float | None = None,
         c_rv: float | None = None,
         rv_delay: float = 0,
-        vertical_gain: float = 1,
+        **placement: float,
     ) -> dict[str, Any]:
-        beat = self.beat(c_myo, c_lv, c_rv, rv_delay, vertical_gain)
+        beat = self.beat(c_myo, c_lv, c_rv, rv_delay, **placement)
         found: dict[str, Any] = {}
         if set(FEATURES) & set(self.outputs):
             found |= measure(beat.signals).features
@@ -174,7 +166,7 @@ class TwelveLead:
         c_lv: float | None = None,
         c_rv: float | None = None,
         rv_delay: float = 0,
-        vertical_gain: float = 1,
+        **placement: float,
     ) -> Beat:
         """The activation of every node, and the whole of the 12 signals."""
         c_lv, c_rv = (
@@ -186,62 +178,13 @@ class TwelveLead:
                 raise InputError(f"{name} is {value!r:.40}. Give 5 to 100,000 mm²/s.")
         if not isinstance(rv_delay, Real) or not abs(rv_delay) <= _MOST_DELAY:
             raise InputError(f"rv_delay is {rv_delay!r:.40}. Give at most ±{_MOST_DELAY} ms.")
-        if not isinstance(vertical_gain, Real) or not 0.1 <= vertical_gain <= 10:
-            raise InputError(f"vertical_gain is {vertical_gain!r:.40}. Give 0.1 to 10.")
         onsets = self.origins.onsets + rv_delay * (self.origins.kinds == RIGHT)
         diffusivities = Diffusivities(float(c_myo), float(c_lv), float(c_rv))
         solver = self._solvers[self.solver]
-        beat = solver.beat(diffusivities, self.origins.nodes, onsets - onsets.min())
-        return beat._replace(signals=stretched(beat.signals, vertical_gain))
-
-
-def stretched(signals: Floats, vertical_gain: float) -> Floats:
-    """The 12 leads with aVF multiplied by the gain, and lead I and the chest leads as they are."""
-    return signals + np.outer((vertical_gain - 1) * _VERTICAL, signals[STANDARD_LEADS.index("aVF")])
+        transfer = self.leads.matrix(**placement)
+        return solver.beat(diffusivities, self.origins.nodes, onsets - onsets.min(), transfer)
 
 
 def measure(signals: Floats) -> Complex:
     """The complex of a simulated beat, found as that of a recording is."""
     return find_complex(signals, 1000, STANDARD_LEADS)
-
-
-def _transfer(heart: Ventricles, body: Body) -> tuple[Floats, tuple[str, ...]]:
-    """12 leads x the surface's nodes. With isotropic cells, the muscle acts as a double layer."""
-    layer = DoubleLayer(heart.surface)
-    if isinstance(body, Torso | VolumeTorso):
-        transfer = transfer_matrix(layer, body, "12-lead")
-        return np.asfortranarray(transfer.values), tuple(transfer.attrs["notes"].splitlines())
-    notes: tuple[str, ...] = (
-        "With no torso, the conductor is unbounded. Voltages come out low, and the axis too "
-        "horizontal: for a real ECG, give vertical_gain a range such as 1 to 2.5.",
-    )
-    if body is None:
-        body = usual_electrodes(heart)
-        notes += (
-            "The electrodes were placed as on the phantom, since none were given. The axis and the "
-            "waveforms are those of a heart that lies as the phantom's does.",
-        )
-    angles = twelve_lead_matrix(ELECTRODES) @ solid_angles(heart.surface, _positions(heart, body))
-    return np.asfortranarray(layer.intracellular_conductivity / _CONDUCTIVITY * angles), notes
-
-
-def _positions(heart: Ventricles, electrodes: Mapping[str, ArrayLike]) -> Floats:
-    named = (
-        {standard_name(str(k)): v for k, v in electrodes.items()}
-        if isinstance(electrodes, Mapping)
-        else {}
-    )
-    if lacking := [name for name in ELECTRODES if name not in named]:
-        raise InputError(
-            f"There is no position for {listing(lacking)}. Give a Torso, or a dict with the "
-            f"positions in mm of {listing(ELECTRODES)}."
-        )
-    places = as_points([named[name] for name in ELECTRODES], "electrode positions")
-    gap = np.linalg.norm(heart.surface.points - places[:, None], axis=2).min()
-    span = np.linalg.norm(np.ptp(places, axis=0)) / heart.surface.extent
-    if not _CHEST_GAPS[0] < gap / heart.surface.extent < _CHEST_GAPS[1] or not 1 < span < 30:
-        raise GeometryError(
-            f"The electrodes span {span * heart.surface.extent:.3g} mm, and the nearest is "
-            f"{gap:.3g} mm from the heart. Give their positions in mm, in the heart's frame."
-        )
-    return places

@@ -74,23 +74,25 @@ class Beat(NamedTuple):
 
 
 class EikonalHeart:
-    """`transfer` takes the transmembrane potential on the heart's surface to the leads.
+    """A beat's `transfer` takes the transmembrane potential on the heart's surface to the leads.
 
     Each edge is divided among the tissues by the depths of its ends, so the mesh need not follow
     the layers, nor be as fine as they are thin.
     """
 
-    def __init__(self, heart: Ventricles, transfer: Floats, tissue: Tissue) -> None:
-        self._solver, self._transfer = Eikonal(heart.points, heart.tetrahedra), transfer
+    def __init__(self, heart: Ventricles, tissue: Tissue) -> None:
+        self._solver = Eikonal(heart.points, heart.tetrahedra)
         ends = np.sort(heart.tetrahedra[:, EDGES].astype(np.int64), axis=2)
         keys, self._edge_of = np.unique(ends @ [len(heart.points), 1], return_inverse=True)
         self._lengths = _lengths_by_tissue(heart, np.array(divmod(keys, len(heart.points))), tissue)
         self._tissue = tissue
         self._surface_nodes, self._surface_edges = heart.surface_nodes, heart.surface.edges
 
-    def beat(self, diffusivities: Diffusivities, nodes: Integers, onsets: Floats) -> Beat:
+    def beat(
+        self, diffusivities: Diffusivities, nodes: Integers, onsets: Floats, transfer: Floats
+    ) -> Beat:
         activation = self.activation(diffusivities, nodes, onsets)
-        return Beat(activation, self.signals(activation[self._surface_nodes]))
+        return Beat(activation, self.signals(activation[self._surface_nodes], transfer))
 
     def activation(
         self, diffusivities: Diffusivities, nodes: ArrayLike, onsets: ArrayLike
@@ -98,7 +100,7 @@ class EikonalHeart:
         lengths = self._lengths @ (1 / self._tissue.speeds(diffusivities))
         return self._solver.solve(lengths.take(self._edge_of), nodes, onsets)
 
-    def signals(self, times: Floats) -> Floats:
+    def signals(self, times: Floats, transfer: Floats) -> Floats:
         """From the surface's activation. A node stands for a patch, which the front must cross."""
         if times.max() > _LONGEST_BEAT:
             raise InputError(f"The beat takes {times.max():.0f} ms. Give diffusivities in mm²/s.")
@@ -111,7 +113,7 @@ class EikonalHeart:
         samples = np.hstack([whole, whole + 1]).astype(int).ravel()
         shape = int(times.max()) + 2 * LEAD_IN + 2, len(times)
         bends = sparse.csc_array((kinks.ravel(), samples, 4 * np.arange(len(times) + 1)), shape)
-        signals = _UPSTROKE * (bends @ self._transfer.T).cumsum(axis=0).cumsum(axis=0).T
+        signals = _UPSTROKE * (bends @ transfer.T).cumsum(axis=0).cumsum(axis=0).T
         return ndimage.gaussian_filter1d(signals, _UPSTROKE_SD, mode="nearest")
 
 
@@ -130,14 +132,14 @@ def _lengths_by_tissue(heart: Ventricles, ends: Integers, tissue: Tissue) -> Flo
 class MonodomainHeart:
     """As `EikonalHeart`, on voxels of `spacing` mm, which by default resolve the slowest front."""
 
-    def __init__(
-        self, heart: Ventricles, transfer: Floats, tissue: Tissue, spacing: float | None = None
-    ) -> None:
+    def __init__(self, heart: Ventricles, tissue: Tissue, spacing: float | None = None) -> None:
         if spacing is not None and not 0 < spacing < np.inf:
             raise InputError(f"The spacing is {spacing}. Give a positive length in mm.")
-        self._heart, self._transfer, self._tissue, self._spacing = heart, transfer, tissue, spacing
+        self._heart, self._tissue, self._spacing = heart, tissue, spacing
 
-    def beat(self, diffusivities: Diffusivities, nodes: Integers, onsets: Floats) -> Beat:
+    def beat(
+        self, diffusivities: Diffusivities, nodes: Integers, onsets: Floats, transfer: Floats
+    ) -> Beat:
         heart, spacing = self._heart, self._resolving(diffusivities)
         check_memory(heart.surface.volume / spacing**3)
         grid = Grid.around(heart.surface, spacing)
@@ -155,7 +157,7 @@ class MonodomainHeart:
         balls = voxels.query_ball_point(centres[first], radii)
         stimuli = [Stimulus(np.array(b), onset) for b, onset in zip(balls, onsets, strict=True)]
         wave = Monodomain(mask, spacing, along, across, fibres).run(
-            stimuli, None, self._probes(voxels, spacing)
+            stimuli, None, self._probes(voxels, spacing, transfer)
         )
         activation = np.full(len(heart.points), np.inf)
         reached = np.isfinite(wave.activation)
@@ -182,7 +184,7 @@ class MonodomainHeart:
             )
         return self._spacing
 
-    def _probes(self, voxels: KDTree, spacing: float) -> sparse.csr_array:
+    def _probes(self, voxels: KDTree, spacing: float, transfer: Floats) -> sparse.csr_array:
         """Leads x voxels. A node reads the mean of the voxels under the surface around it."""
         scatter = Scatter(self._heart.surface, spacing)
         count = len(scatter.areas)
@@ -191,4 +193,4 @@ class MonodomainHeart:
             (count, voxels.n),
         )
         means = scatter.weights.T @ under
-        return sparse.csr_array(self._transfer / means.sum(axis=1).clip(1e-300)) @ means
+        return sparse.csr_array(transfer / means.sum(axis=1).clip(1e-300)) @ means

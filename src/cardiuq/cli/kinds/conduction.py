@@ -51,7 +51,7 @@ class File(StudyFile):
     torso: TorsoSection | None = None
     ecg: EcgSection
     parameters: dict[str, Any] | None = None
-    """Ranges or fixed values for c_myo, c_lv, c_rv (mm²/s), rv_delay (ms) and vertical_gain."""
+    """Ranges or fixed values for c_myo, c_lv and c_rv (mm²/s), or the model's other parameters."""
     tolerances: dict[str, float] | None = None
     """For qrs_duration (5 ms) and axis (10°)."""
     noise: dict[str, float] | None = None

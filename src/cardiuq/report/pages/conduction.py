@@ -10,6 +10,7 @@ from cardiuq.report.ecg_paper import ecg_paper
 from cardiuq.report.figures import Figure, heatmap, points
 from cardiuq.report.maps import Fields, Maps
 
+_MOST_MAPS = 3
 _FEATURES = {"qrs_duration": ("QRS duration", " ms"), "axis": ("Axis", "°")}
 
 
@@ -97,7 +98,7 @@ def _observability_blocks(fit: Conduction) -> list[Block]:
             str(shares["parameter"].item()),
             height=300,
         )
-        for shares in maps["remaining"]
+        for shares in maps["remaining"][:_MOST_MAPS]
     ]
     text = (
         "The sd of the parameters that give the same two features on this heart, as a share of the "
