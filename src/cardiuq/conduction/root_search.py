@@ -38,7 +38,7 @@ def fit_roots(
     cost = search.cost(best)
     for _ in range(_SWEEPS):
         before = cost
-        for root in np.flatnonzero(model.origins.kinds != PACED):
+        for root in np.flatnonzero(model.origins.kinds != PACED).tolist():
             for moves in (search.paces, search.places, search.delays):
                 trials = [(search.cost(state), state) for state in moves(best, root)]
                 cost, best = min([(cost, best), *trials], key=lambda trial: trial[0])

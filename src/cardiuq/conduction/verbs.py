@@ -156,7 +156,11 @@ def _calibrator(
     if database is None:
         apart = kept_apart(execution, "training")
         return train_calibrator(replace(problem, model=stand_in), options, apart).with_model(model)
-    stated = {"tolerances": problem.tolerances, "noise": problem.noise, "method": options.method}
+    stated: dict[str, Any] = {
+        "tolerances": problem.tolerances,
+        "noise": problem.noise,
+        "method": options.method,
+    }
     return database.adapt(stand_in, **stated, **_keywords(execution, "probes")).with_model(model)
 
 

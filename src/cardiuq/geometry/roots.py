@@ -84,7 +84,7 @@ def _given(heart: Ventricles, roots: ArrayLike) -> tuple[Integers, Floats]:
 
 
 def _paced(heart: Ventricles, pacing: Pacing) -> list[int]:
-    names = np.ravel(pacing)  # type: ignore[arg-type]
+    names = np.ravel(pacing)
     if names.dtype.kind != "U":
         places, muscle = as_points(pacing, "pacing sites"), np.unique(heart.tetrahedra)
         return [_nearest(heart, muscle, place, "pacing site", "muscle") for place in places]

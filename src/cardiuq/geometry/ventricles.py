@@ -56,9 +56,7 @@ class Ventricles:
         self.surface_nodes, triangles = np.unique(self._boundary, return_inverse=True)
         self.surface = Surface(self.points[self.surface_nodes], triangles, "mm")
         self.endocardia = self._lining(left, "left"), self._lining(right, "right")
-        if len(np.intersect1d(*(lining.used for lining in self.endocardia))) > _STRAY * len(
-            self.endocardia[0].used
-        ):
+        if np.isin(self.endocardia[0].used, self.endocardia[1].used).mean() > _STRAY:
             raise GeometryError("The left and right endocardium overlap. Check their labels.")
         self.axis = self._opening() if axis is None else _unit(as_points(axis, "axis")[0])
         if not self.axis.any():
@@ -119,8 +117,8 @@ class Ventricles:
     @cached_property
     def frame(self) -> Floats:
         """Rows that point from the right cavity to the left, to the inferior wall, to the base."""
-        leftwards = _middle(self.endocardia[0]) - _middle(self.endocardia[1])
-        leftwards = _unit(leftwards - leftwards @ self.axis * self.axis)
+        apart = _middle(self.endocardia[0]) - _middle(self.endocardia[1])
+        leftwards = _unit(apart - apart @ self.axis * self.axis)
         return np.array([leftwards, np.cross(self.axis, leftwards), self.axis])
 
     @cached_property
@@ -192,7 +190,8 @@ class Ventricles:
         if fibres is None:
             self.notes += ("The fibres are rule-based: +60° at the endocardium to −60° outside.",)
             outer = Scatter(self.epicardium, self.surface.extent / 100)
-            return rule_based_fibres(self.points, *self._linings, outer, self.axis)
+            left, right = self._linings
+            return rule_based_fibres(self.points, left, right, outer, self.axis)
         rows, cells = _unit(as_points(fibres, "fibres")), self.volume.tetrahedra
         if len(rows) != len(self.points):
             if len(rows) < len(cells) or len(rows) > 1.1 * (self.volume.kept[-1] + 1):

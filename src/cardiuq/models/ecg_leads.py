@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from math import isfinite
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,7 +102,7 @@ class LeadField:
         return np.asfortranarray(self._layer.intracellular_conductivity / _CONDUCTIVITY * angles)
 
 
-def _positions(heart: Ventricles, electrodes: Mapping[str, ArrayLike]) -> Floats:
+def _positions(heart: Ventricles, electrodes: Mapping[str, Any]) -> Floats:
     named = (
         {standard_name(str(k)): v for k, v in electrodes.items()}
         if isinstance(electrodes, Mapping)

@@ -95,7 +95,7 @@ class Monodomain:
     ) -> None:
         if np.ndim(mask) != 3 or not np.any(mask) or not 0 < spacing < np.inf:
             raise InputError("Give a 3-dimensional mask with some tissue, and a positive spacing.")
-        check_memory(np.count_nonzero(mask))
+        check_memory(int(np.count_nonzero(mask)))
         self.cell, self._blocks = cell or Cell(), Blocks(np.asarray(mask, bool))
         rates, directions = self._tissue(along, along if across is None else across, fibres)
         self._weights, exchange = link_weights(self._blocks, rates / 1000 / spacing**2, directions)
@@ -133,7 +133,7 @@ class Monodomain:
             if not v.min() > -_UNDERSHOOT:
                 raise InputError("The fibres turn too sharply for this anisotropy. Smooth them.")
             if duration is None and now > onsets.max():
-                progress.append(np.count_nonzero(arrival < np.inf))
+                progress.append(int(np.count_nonzero(arrival < np.inf)))
                 if len(progress) > 5 and progress[-1] == progress[-6]:
                     break
         return Wave(arrival[slots].astype(float), np.transpose(signals))

@@ -32,7 +32,7 @@ class Blocks:
     def __init__(self, mask: Booleans) -> None:
         padded = np.pad(mask, ((1, 1), (1, 1), (0, -mask.shape[2] % LANES)))
         cells = padded.reshape(*padded.shape[:2], -1, LANES)
-        active = cells.any(axis=3)
+        active = np.asarray(cells.any(axis=3))
         # A link that leaves the stored blocks has no weight, so it may read whatever lies there.
         first = (LANES * np.cumsum(_with_margin(active))).reshape(active.shape)
         self.size = int(first.max()) + 2 * LANES
@@ -116,7 +116,7 @@ def advance(
     weights: Floats,
     rows: Integers,
     constants: Floats,
-    time: float,
+    time: np.float32,
 ) -> None:
     """One Euler step. Unsigned indices and single precision let the lanes run as one vector."""
     inward, outward, opening, closing = constants[0], constants[1], constants[2], constants[3]

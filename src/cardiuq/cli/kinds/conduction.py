@@ -40,7 +40,7 @@ class MethodSection(FitSection):
     """Narrow the posterior with the whole QRS complex."""
     fit_roots: bool = False
     """First move the root sites, and change their delays, to fit the waveform."""
-    runs: int | None = Field(None, ge=20, le=100_000)
+    runs: int | None = Field(default=None, ge=20, le=100_000)
     """How many runs to make on this anatomy, in place of a database."""
     database: InputPath | None = None
     """A saved database of other anatomies, which three runs adapt to this one."""

@@ -1,13 +1,13 @@
 """The page of a heart's conduction, as fitted to its ECG."""
 
-import numpy as np
+import xarray as xr
 
 from cardiuq.conduction.result import Conduction
 from cardiuq.core.errors import listing
 from cardiuq.report.blocks import Block, Facts, Page, Row, Section, Table, Text, number, with_units
 from cardiuq.report.calibration.patient import patient_sections
 from cardiuq.report.ecg_paper import ecg_paper
-from cardiuq.report.figures import Figure, heatmap, points
+from cardiuq.report.figures import Colour, Figure, heatmap, points
 from cardiuq.report.maps import Fields, Maps
 
 _MOST_MAPS = 3
@@ -53,7 +53,10 @@ def _ecg_blocks(fit: Conduction) -> list[Block]:
         f"The simulated one is aligned to it, and scaled by {limbs} in the limb leads and by "
         f"{chest} in the chest leads."
     )
-    drawn = {"measured": (fit.ecg["measured"], "#1c2630"), "simulated": (fit.ecg["simulated"], 0)}
+    drawn: dict[str, tuple[xr.DataArray, Colour]] = {
+        "measured": (fit.ecg["measured"], "#1c2630"),
+        "simulated": (fit.ecg["simulated"], 0),
+    }
     correlations = fit.correlations
     row = ["Correlation", *(f"{value:.2f}" for value in correlations.values)]
     return [ecg_paper(drawn, caption), Table(["Lead", *correlations["lead"].values], [row])]
@@ -84,14 +87,19 @@ def _observability_blocks(fit: Conduction) -> list[Block]:
     maps, measured = fit.observability, fit.measurements["target"]
     duration, axis = (maps[name] for name in _FEATURES)
     middle = float(axis.mean())
-    at = [measured["qrs_duration"]], [middle + (measured["axis"] - middle + 180) % 360 - 180]
+    turned = middle + (measured["axis"] - middle + 180) % 360 - 180
     figures = [
         Figure(
             [
                 heatmap(
                     100 * shares.transpose(*reversed(_FEATURES)), duration, axis, "%", (0, 100)
                 ),
-                points(*np.array(at), colour=1, marker={"size": 11, "opacity": 1}),
+                points(
+                    [measured["qrs_duration"]],
+                    [turned],
+                    colour=1,
+                    marker={"size": 11, "opacity": 1},
+                ),
             ],
             with_units("QRS duration", duration),
             with_units("axis", axis),

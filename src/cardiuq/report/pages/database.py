@@ -10,14 +10,15 @@ _MOST_MEMBERS, _MOST_RUNS = 24, 200
 def page(database: Database) -> Page:
     data, units = database.data, database.info["units"]
     shown = {"member": slice(_MOST_MEMBERS), "run": slice(_MOST_RUNS), "measurement": [0, -1]}
-    names = data["measurement"].values[[0, -1]]
+    x, y = data["measurement"].values[[0, -1]]
     figures = [
         Figure(
             [
-                points(*member.values.T, colour=n, marker={"size": 4, "opacity": 0.5})
+                points(member[:, 0], member[:, 1], colour=n, marker={"size": 4, "opacity": 0.5})
                 for n, member in enumerate(outputs.isel(shown))
             ],
-            *(with_units(name, labels.get(name)) for name in names),
+            with_units(x, labels.get(x)),
+            with_units(y, labels.get(y)),
             title,
         )
         for title, outputs, labels in (
