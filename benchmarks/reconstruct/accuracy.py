@@ -1,7 +1,7 @@
-"""Accuracy, coverage and origin on every set: accuracy.py [--methods] [--matrix] [SET...]
+"""Accuracy, coverage and origin on every set: accuracy.py [OPTION...] [SET...]
 
-Each figure is the median over a set's beats. --methods compares all named methods, and --matrix
-gives a plain matrix in place of the Torso.
+Each figure is the median over a set's beats. --methods compares all named methods. --oracle runs
+Tikhonov of order 2 at the λ that the truth favours. --matrix gives a matrix in place of the Torso.
 """
 
 import sys
@@ -31,6 +31,12 @@ def methods(case, torso):
     return cq.compare_methods(case.signals, case.heart, torso, case.truth, rate=1000)
 
 
+def oracle(case, torso):
+    weights = {weight: ("tikhonov-2", weight) for weight in np.logspace(-2, 3, 11)}
+    table = cq.compare_methods(case.signals, case.heart, torso, case.truth, weights, rate=1000)
+    return table.nsmallest(1, "error")
+
+
 def body(case):
     if "--matrix" not in sys.argv:
         return case.torso
@@ -39,7 +45,7 @@ def body(case):
 
 if __name__ == "__main__":
     for name in [name for name in sys.argv[1:] if name in SETS] or SETS:
-        run = methods if "--methods" in sys.argv else default
+        run = methods if "--methods" in sys.argv else oracle if "--oracle" in sys.argv else default
         table = pd.concat([run(case, body(case)) for case in SETS[name]()])
         if run is methods:
             table = table.groupby("method", sort=False).median()

@@ -92,6 +92,11 @@ def test_pure_noise_gives_no_confidence(beat, image_of, samples):
     assert not image.verdict.trusted
 
 
+@pytest.mark.parametrize(("window", "whole"), [((0, 140), True), ((70, 140), False)])
+def test_a_window_without_a_whole_qrs_is_pointed_out(beat, image_of, window, whole):
+    assert ("whole QRS" in str(image_of(beat.signals, window=window).verdict)) != whole
+
+
 def test_shuffled_leads_are_not_trusted(beat, image_of):
     assert not image_of(np.random.default_rng(0).permutation(beat.qrs)).verdict.trusted
 

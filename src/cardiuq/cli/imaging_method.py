@@ -28,7 +28,7 @@ class PriorSection(Section):
         Literal["independent", "amplitude", "greensite", "separable", "additive", "splines"] | None
     ) = None
     """The adaptive prior brings its own."""
-    passes: int = Field(2, ge=1, le=10)
+    passes: int = Field(default=2, ge=1, le=10)
     order: Literal[0, 1, 2] = 2
     wall: PositiveFloat | None = None
     """Couple the two faces of walls up to this thickness, in mm."""
@@ -38,7 +38,7 @@ class PriorSection(Section):
     along_surface: bool = True
     beats: list[RecordingSection] = Field(default_factory=list)
     """Potentials on the heart's nodes, to learn from."""
-    generic: float = Field(0.05, gt=0, lt=1)
+    generic: float = Field(default=0.05, gt=0, lt=1)
     endocardium: PositiveFloat = 1
     """The prior's sd in the cavities, relative to that on the epicardium."""
     time_length: PositiveFloat | None = None

@@ -10,10 +10,10 @@ from cardiuq.reconstruction.activation import ACTIVATION_BLUR, RECOVERY_BLUR, de
 from cardiuq.reconstruction.correction import Correction
 from cardiuq.reconstruction.forward import SHIFTS, TURNS
 from cardiuq.reconstruction.image import Image
-from cardiuq.reconstruction.judging import judge
+from cardiuq.reconstruction.judging import NO_QRS, judge
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.origin import origin_probability
-from cardiuq.reconstruction.phases import FEWEST_SAMPLES, Phases, find_phases
+from cardiuq.reconstruction.phases import FEWEST_SAMPLES, Phases, find_phases, rises_from_rest
 from cardiuq.reconstruction.problem import Observation, Posterior
 from cardiuq.reconstruction.setting import Setting
 
@@ -28,15 +28,47 @@ def assemble(
     draws: Floats | None = None,
 ) -> Image:
     problem, recording = observation.problem, setting.recording
+    data, signals = _potentials(setting, observation, posterior), problem.signals
+    if observation.free_reference:
+        signals = signals - signals.mean(axis=0)
+    unexplained = np.nansum((data["measured"].values - data["fitted"].values) ** 2)
+    if draws is not None:
+        data["draws"] = ("draw", "node", "time"), draws, data["mean"].attrs
+    if correction is not None:
+        data.update(_geometry(correction, problem.forward.organs))
+    info = {
+        "likelihood": repr(setting.likelihood),
+        **posterior.settings,
+        "noise": observation.noise**0.5,
+        "misfit": float(np.sqrt(unexplained) / np.linalg.norm(signals)),
+        "bad_leads": {str(setting.body.names[k]): why for k, why in setting.unusable.items()},
+        "transmembrane": problem.forward.transmembrane,
+    }
+    components = Components.of(signals, observation.noise)
+    notes = [*problem.forward.notes, *recording.notes]
+    if problem.samples >= FEWEST_SAMPLES:
+        phases = find_phases(components.signals, problem.step, setting.qrs)
+        data.update(_timing(observation, posterior.mean, phases, setting.time, len(components) > 0))
+        info["qrs"] = setting.time[phases.qrs][[0, -1]].tolist()
+        if len(components) and not rises_from_rest(components.signals[:, phases.qrs], problem.step):
+            notes.insert(0, NO_QRS.format(*info["qrs"]))
+
+    heart, skin = problem.forward.heart, setting.body.skin
+    groups = {} if heart is None else {"heart": heart.to_dataset()}
+    groups |= {} if skin is None else {"torso": skin}
+    verdict = judge(data, info, correction, len(components), posterior.problems, notes)
+    return Image(data, verdict, info, groups)
+
+
+def _potentials(setting: Setting, observation: Observation, posterior: Posterior) -> xr.Dataset:
+    problem, recording = observation.problem, setting.recording
     units = {"units": recording.unit} if recording.unit else {}
     used = np.isin(np.arange(len(recording.leads)), list(setting.unusable), invert=True)
     fitted = np.full(recording.signals.shape, np.nan)
     fitted[used] = problem.forward.matrix @ posterior.mean
-    signals = problem.signals
     if observation.free_reference:
-        fitted += np.mean(signals - fitted[used], axis=0)
-        signals = signals - signals.mean(axis=0)
-    data = xr.Dataset(
+        fitted += np.mean(problem.signals - fitted[used], axis=0)
+    return xr.Dataset(
         {
             "mean": (("node", "time"), posterior.mean, units),
             "std": (("node", "time"), posterior.std, units),
@@ -49,31 +81,6 @@ def assemble(
             "lead": setting.body.names,
         },
     )
-    if draws is not None:
-        data["draws"] = ("draw", "node", "time"), draws, units
-    if correction is not None:
-        data.update(_geometry(correction, problem.forward.organs))
-    info = {
-        "likelihood": repr(setting.likelihood),
-        **posterior.settings,
-        "noise": observation.noise**0.5,
-        "misfit": float(np.linalg.norm(problem.signals - fitted[used]) / np.linalg.norm(signals)),
-        "bad_leads": {str(setting.body.names[k]): why for k, why in setting.unusable.items()},
-        "transmembrane": problem.forward.transmembrane,
-    }
-    components = Components.of(signals, observation.noise)
-    if problem.samples >= FEWEST_SAMPLES:
-        phases = find_phases(components.signals, problem.step, setting.qrs)
-        data.update(_timing(observation, posterior.mean, phases, setting.time, len(components) > 0))
-        info["qrs"] = setting.time[phases.qrs][[0, -1]].tolist()
-
-    heart, skin = problem.forward.heart, setting.body.skin
-    groups = {} if heart is None else {"heart": heart.to_dataset()}
-    groups |= {} if skin is None else {"torso": skin}
-    problems = posterior.problems
-    notes = (*problem.forward.notes, *recording.notes)
-    verdict = judge(data, info, correction, len(components), problems, notes)
-    return Image(data, verdict, info, groups)
 
 
 def _timing(

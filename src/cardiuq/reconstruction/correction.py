@@ -51,7 +51,7 @@ def correct(
     bias = np.array([biases[name] for name in names])
     values, information, settled = search.run(bias)
     errors = np.linalg.inv(information) + np.diag(bias**2)
-    applied = {}
+    applied: dict[str, float] = {}
     for group in (SHIFTS, problem.forward.organs):
         rows = [row for row, name in enumerate(names) if name in group]
         distance = values[rows] @ np.linalg.solve(errors[np.ix_(rows, rows)], values[rows])

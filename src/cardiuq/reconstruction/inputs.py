@@ -116,7 +116,7 @@ def _rate(signals: xr.DataArray) -> float | None:
     """From a time coordinate that states its unit."""
     if "time" not in signals.coords or signals["time"].size < 2:
         return None
-    per_second = {"ms": 1000, "s": 1}.get(signals["time"].attrs.get("units"))
+    per_second = {"ms": 1000, "s": 1}.get(signals["time"].attrs.get("units", ""))
     if per_second is None:
         return None
     steps = np.diff(signals["time"].values)

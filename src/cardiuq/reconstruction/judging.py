@@ -11,6 +11,10 @@ from cardiuq.core.verdict import Verdict
 from cardiuq.reconstruction.correction import Correction
 from cardiuq.reconstruction.forward import SHIFTS
 
+NO_QRS = (
+    "The leads from {:g} to {:g} ms do not look like a whole QRS, so ignore the activation times "
+    "and the origin. For those, give a window that starts before the QRS, and a `baseline`."
+)
 _WORST_MISFIT = 0.3
 _FEWEST_LEADS = 24
 

@@ -29,7 +29,7 @@ def origin_probability(observation: Observation, qrs: slice, activation: Floats)
 
     distances = chords(problem.heart).astype(np.float32)
     spectrum = Spectrum(contrasts, matern(distances / 0.6))
-    size = max(deflection @ deflection / len(deflection) - noise, noise) / spectrum.power
+    size = max(float(np.mean(deflection**2)) - noise, noise) / spectrum.power
     variances = spectrum.values + observation.model_error**2 * spectrum.power + noise / size
     whitening = (spectrum.vectors / np.sqrt(variances)).T
     wells = (whitening @ contrasts.matrix).astype(np.float32) @ _bells(distances, _WELL)

@@ -36,6 +36,11 @@ def find_phases(signals: Floats, step: float, qrs: slice | None = None) -> Phase
     return Phases(qrs, slice(start, stop) if long_enough else None)
 
 
+def rises_from_rest(signals: Floats, step: float) -> bool:
+    size = np.linalg.norm(without_spikes(signals, step), axis=0)
+    return bool(size[0] < size.max() / 2)
+
+
 def without_spikes(values: Floats, step: float) -> Floats:
     """A running median in time, which removes a stimulus."""
     return median_filter(values, (1, 2 * round(3 / step) + 1), mode="mirror")
