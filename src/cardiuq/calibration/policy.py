@@ -12,7 +12,7 @@ from cardiuq.core.arrays import Floats, Integers
 
 EPISODE = 100
 # An action moves one parameter by so many steps, and a step is this share of its range.
-MULTIPLES, STEP = (1, -1, 10, -10, 100, -100), 2.5e-3
+MULTIPLES, STEP = (1, -1, 10, -10, 100, -100), 1e-3
 DISCOUNT = 0.99
 STATES_BY_PARAMETERS = {1: 30, 2: 70, 3: 150, 5: 400, 6: 600}
 MOST_MEASUREMENTS = 30

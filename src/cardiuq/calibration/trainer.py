@@ -20,7 +20,7 @@ from cardiuq.core.errors import InputError
 from cardiuq.core.outputs import Layout, Model
 from cardiuq.runs.runner import Execution, Runner
 
-RUNS_PER_PARAMETER, AGENT_RUNS_PER_PARAMETER = 50, 2000
+RUNS_PER_PARAMETER, AGENT_RUNS_PER_PARAMETER = 50, 5000
 
 
 def train_calibrator(problem: Problem, options: Options, execution: Execution) -> Calibrator:

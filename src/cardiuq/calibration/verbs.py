@@ -58,7 +58,7 @@ def train(model: Model, parameters: Any, tolerances: Any, **settings: Any) -> Ca
     """Run the model over its whole range once, so that each patient then needs a run or two.
 
     The arguments are those of `calibrate`. `budget` is the number of training runs: by default 50
-    for each parameter, or 2000 with method="agent". Give a range to inputs that will be `known`.
+    for each parameter, or 5000 with method="agent". Give a range to inputs that will be `known`.
     """
     for name in settings.keys() & {"samples", "refine"}:
         raise InputError(f"{name} belongs to a fit. Give it to the calibrator's calibrate().")
