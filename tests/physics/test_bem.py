@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cardiuq as cq
+from cardiuq.geometry.refining import refined_near
 from cardiuq.geometry.shapes import join, sphere
 from cardiuq.physics.bem import BoundaryModel
 
@@ -78,16 +79,31 @@ def test_eccentric_dipoles_converge_at_electrodes_between_the_nodes():
     assert_second_order(errors, 5e-3)
 
 
-def test_a_dipole_a_third_of_an_edge_from_an_organ():
+@pytest.mark.parametrize("radius", [47.5, 49, 49.8])
+def test_a_dipole_much_less_than_an_edge_from_an_organ(radius):
     """On the axis of two spheres, an axial dipole's potential is a Legendre series."""
     skin, n = sphere(100), np.arange(1, 60)
     axis, thinness = np.array([0.48, 0.6, 0.64]), 0.5 ** (2 * n + 1)
     gains = (2 * n + 1) ** 2 / (0.6 * (n + (n + 1) * thinness) + 0.2 * (n + 1) * (1 - thinness))
-    series = 1e9 / (4 * np.pi * 100**2) * gains * 0.475 ** (n - 1)
+    series = 1e9 / (4 * np.pi * 100**2) * gains * (radius / 100) ** (n - 1)
     exact = np.polynomial.legendre.legval(skin.points @ axis / 100, [0, *series])
     torso = cq.Torso(skin, organs=[(sphere(50), 0.6)])
-    found = cq.transfer_matrix(cq.Dipoles(47.5 * axis), torso).values[:, 0] @ axis
+    found = cq.transfer_matrix(cq.Dipoles(radius * axis), torso).values[:, 0] @ axis
     assert relative(found, exact) < 0.01
+
+
+def test_a_dipole_just_below_the_skin():
+    skin, position = sphere(100), 99 * np.array([0.48, 0.6, 0.64])
+    far = np.flatnonzero(np.linalg.norm(skin.points - position, axis=1) > 40)
+    exact = dipole_in_a_ball(skin.points[far], position)
+    found = cq.transfer_matrix(cq.Dipoles(position), cq.Torso(skin, far), "mean").values[:, 0]
+    assert relative(found, exact - exact.mean(axis=0)) < 0.03
+
+
+def test_too_many_dipoles_beside_an_organ_are_refused():
+    torso = cq.Torso(sphere(100, 1), organs=[(sphere(50, 2), 0.6)])
+    with pytest.raises(cq.InputError, match="fewer dipoles"):
+        cq.transfer_matrix(cq.Dipoles(sphere(49.9).points), torso)
 
 
 @pytest.mark.parametrize("muscle", [0.2, 0.6])
@@ -104,13 +120,17 @@ def test_a_double_layer_converges_also_on_the_surface_of_an_organ(muscle):
     assert_second_order(errors, 0.01)
 
 
-def test_dipoles_in_a_box_whose_edges_are_no_curves():
+@pytest.mark.parametrize(("position", "error"), [([30, -20, 10], 0.02), ([147, -96, 10], 0.05)])
+def test_dipoles_in_a_box_whose_edges_are_no_curves(position, error):
     """By reciprocity, ∫ u n dS over an insulated conductor is its dipole's moment over σ."""
     box = trimesh.creation.box((300, 200, 240)).subdivide().subdivide().subdivide()
     skin = cq.Surface(box.vertices, box.faces, "mm")
-    found = cq.transfer_matrix(cq.Dipoles([30, -20, 10]), cq.Torso(skin)).values[:, 0]
+    fine = refined_near(skin, np.array([position], float), 5000)
+    assert fine.volume == pytest.approx(skin.volume)
+    torso = cq.Torso(skin, fine.points)
+    skin, found = fine, cq.transfer_matrix(cq.Dipoles(position), torso).values[:, 0]
     moments = skin.area_vectors.T @ found[skin.triangles].mean(axis=1)
-    np.testing.assert_allclose(moments * 0.2 / 1e9, np.eye(3), atol=0.02)
+    np.testing.assert_allclose(moments * 0.2 / 1e9, np.eye(3), atol=error)
 
 
 def with_organs(lung, blood, bulk=0.2):

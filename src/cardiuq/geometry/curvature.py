@@ -26,8 +26,9 @@ class Curvature:
 
         shares = np.repeat(surface.areas / 3, 3) / surface.node_areas[surface.triangles.ravel()]
         mean_at_nodes = by_corner(shares).T.tocsr()
-        at_corners = (mean_at_nodes @ surface.normals)[surface.triangles]
-        agreement = np.vecdot(at_corners, surface.normals[:, None]).min(axis=1)
+        self._normals = mean_at_nodes @ surface.normals
+        agreement = np.vecdot(self._normals[surface.triangles], surface.normals[:, None]).min(1)
+        self._normals[surface.triangles[agreement <= _CREASE]] = 0
         smooth = (agreement > _CREASE)[:, None, None]
         sides = np.roll(corners, 1, axis=1) - np.roll(corners, -1, axis=1)
         slopes = np.cross(surface.normals[:, None], sides)
@@ -47,3 +48,11 @@ class Curvature:
             levers = weights * places[:, [axis]] - weights * self.points[:, axis]
             quadratic = quadratic + levers @ gradient / 2
         return quadratic
+
+    def smooth_points(self, weights: sparse.csr_array) -> Floats:
+        """The points of the smooth surface that lie above those with these barycentric weights."""
+        places = weights @ self.points
+        place, node = weights.tocoo().coords
+        heights = np.vecdot(self.points[node] - places[place], self._normals[node])
+        lifts = sparse.csr_array((weights.data * heights / 2, (place, node)), weights.shape)
+        return places + lifts @ self._normals

@@ -1,6 +1,7 @@
 """Transfer matrices by boundary elements, cheap to repeat for new poses and conductivities."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from cardiuq.geometry.integrals import contains, layer_potentials, solid_angles
 from cardiuq.geometry.nesting import Interface, interfaces, place
 from cardiuq.geometry.pose import AT_REST, HeartFrame, Pose
 from cardiuq.geometry.projection import project
+from cardiuq.geometry.refining import refined_near
 from cardiuq.geometry.repair import repair
 from cardiuq.geometry.surface import GeometryError, Surface, place_in_words
 from cardiuq.geometry.torso import BULK, Torso, as_conductivity
@@ -28,6 +30,7 @@ from cardiuq.physics.equations import Solver
 from cardiuq.physics.sources import Dipoles, DoubleLayer, Source, surface_of
 
 _DIPOLES_AT_ONCE = 32
+_MOST_ADDED_NODES = 5000
 
 
 class BoundaryModel:
@@ -48,6 +51,7 @@ class BoundaryModel:
         if isinstance(source, Dipoles):
             parts = interfaces(torso)
             _check_dipoles(source, parts)
+            parts = [_resolving(source, part) for part in parts]
         else:
             heart = surface_of(source)
             self._placement = place(heart, torso, layer=isinstance(source, DoubleLayer))
@@ -133,7 +137,8 @@ class BoundaryModel:
         """Interpolates from the conductor's nodes, of which the skin's come first."""
         weights, node_of = electrodes.weights, self.repairs[0].node_of
         columns = node_of[weights.indices]
-        if (columns < 0).any():  # An electrode stood on a flap that the repair removed.
+        # The skin was refined, or an electrode stood on a flap that the repair removed.
+        if self._conductor.skin is not self.repairs[0].surface or (columns < 0).any():
             weights = project(self._conductor.skin, electrodes.positions)[0]
             columns = weights.indices
         nodes = len(self._conductor.surface.points)
@@ -227,3 +232,15 @@ def _check_dipoles(dipoles: Dipoles, parts: list[Interface]) -> None:
     for part in parts:
         gaps = project(part.surface, dipoles.positions)[1]
         refuse(gaps < 1e-6 * skin.extent, f"on {part.subject}", "Move them into one tissue.")
+
+
+def _resolving(dipoles: Dipoles, part: Interface) -> Interface:
+    """The interface with triangles small enough for the narrow fields of the dipoles beside it."""
+    fine = refined_near(part.surface, dipoles.positions, _MOST_ADDED_NODES)
+    if fine is None:
+        raise GeometryError(
+            f"So many dipoles lie close to {part.subject} that their fields need "
+            f"over {_MOST_ADDED_NODES} more nodes there. Give fewer dipoles at a time, or move "
+            "them further from it."
+        )
+    return replace(part, surface=fine)
