@@ -115,3 +115,27 @@ def test_a_run_keeps_its_times_and_units_through_a_file(tmp_path):
 def test_signals_that_do_not_fit_are_refused(arguments, message):
     with pytest.raises(cq.InputError, match=message):
         cq.forward_run(HEART, TORSO, **{"signals": SIGNALS} | arguments)
+
+
+@pytest.mark.parametrize("marked", [False, True], ids=["open", "bad leads"])
+@pytest.mark.parametrize(("height", "trusted"), [(49, True), (25, False)])
+def test_a_heart_with_a_wide_unmeasured_part_is_not_trusted(marked, height, trusted):
+    lost = HEART.points[:, 2] > height
+    sock = cq.Surface(HEART.points, HEART.triangles[~lost[HEART.triangles].any(axis=1)], "mm")
+    heart = HEART if marked else sock
+    signals = cq.Recording(SIGNALS, bad=tuple(np.flatnonzero(lost & marked)))
+    verdict = cq.forward_run(heart, TORSO, signals).verdict
+    assert verdict.trusted == trusted
+    assert ("may be off" in verdict.reasons[0]) != trusted
+    assert cq.forward_run(heart, TORSO, signals, measured=EXACT).verdict.trusted
+    assert bool(cq.models.conductivity(heart, TORSO, signals).doubts) != trusted
+    model = cq.models.heart_position(heart, TORSO, signals)
+    assert cq.propagate(model, {"x": (-1, 1)}, order=3).verdict.trusted == trusted
+
+
+def test_a_dead_lead_on_the_heart_is_not_trusted_until_it_is_marked():
+    beat = np.outer(SIGNALS[:, 2] + 2, np.hanning(30))
+    beat[7] = 0
+    assert "zero throughout in rows 7." in cq.forward_run(HEART, TORSO, beat).verdict.reasons[0]
+    assert not cq.forward_run(HEART, TORSO, beat).verdict.trusted
+    assert cq.forward_run(HEART, TORSO, cq.Recording(beat, bad=(7,))).verdict.trusted

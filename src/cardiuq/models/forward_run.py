@@ -12,13 +12,8 @@ from cardiuq.core.verdict import Verdict
 from cardiuq.geometry.electrodes import Electrodes
 from cardiuq.geometry.torso import Torso
 from cardiuq.geometry.volume_torso import VolumeTorso
-from cardiuq.models.source_signals import (
-    Signals,
-    attachments,
-    over_time,
-    signal_notes,
-    source_signals,
-)
+from cardiuq.models.source_signals import Signals, attachments, over_time, source_signals
+from cardiuq.models.unmeasured import signal_doubts, signal_notes
 from cardiuq.physics.forward import electrode_transfer
 from cardiuq.physics.leads import Leads, Reference
 from cardiuq.physics.sources import Dipoles, Source
@@ -76,12 +71,13 @@ def forward_run(
         {"lead": leads.names},
     )
     info: dict[str, Any] = {"reference": None if reference is None else str(reference)}
-    verdict = Verdict.of([], notes)
+    doubts = signal_doubts(source, signals, given.values)
+    verdict = Verdict.of(doubts, notes)
     if measured is not None:
         data["measured"] = _as_leads(measured, data["potentials"], torso.electrodes, reference)
         data["correlation"], info["relative_error"] = _compare(data, reference)
         info["median_correlation"] = float(data["correlation"].median())
-        verdict = _judge(data, info, notes)
+        verdict = _judge(data, info, (*doubts, *notes))  # The measurement settles the doubts.
     return ForwardRun(data, verdict, info, attachments(source, torso, leads))
 
 

@@ -13,7 +13,8 @@ from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.geometry.pose import AT_REST, HeartFrame, Pose
 from cardiuq.geometry.surface import Surface, place_in_words
 from cardiuq.geometry.torso import BULK, Torso
-from cardiuq.models.source_signals import Signals, attachments, signal_notes, source_signals
+from cardiuq.models.source_signals import Signals, attachments, source_signals
+from cardiuq.models.unmeasured import signal_doubts, signal_notes
 from cardiuq.physics.bem import BoundaryModel
 from cardiuq.physics.equations import product
 from cardiuq.physics.leads import Leads, Reference
@@ -48,7 +49,9 @@ def heart_position(
             "If roll matters, give septal_axis."
         )
     signals = source_signals(heart, potentials, rate)
-    return HeartPosition(BoundaryModel(heart, torso, frame), signals, reference, notes)
+    model = HeartPosition(BoundaryModel(heart, torso, frame), signals, reference, notes)
+    model.doubts = signal_doubts(heart, potentials, signals.values)
+    return model
 
 
 class HeartPosition:
@@ -59,6 +62,7 @@ class HeartPosition:
     `electrode_rise` along z, and by `electrode_turn` about the torso's vertical axis.
     """
 
+    doubts: tuple[str, ...] = ()
     parameter_units: ClassVar[dict[str, str]] = {
         **dict.fromkeys(["x", "y", "z", "electrode_rise"], "mm"),
         **dict.fromkeys(["pitch", "yaw", "roll", "electrode_turn"], "°"),

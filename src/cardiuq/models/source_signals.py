@@ -4,12 +4,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from cardiuq.core.arrays import Floats, Integers
+from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError, listing, unknown_name
-from cardiuq.geometry.operators import laplacian
-from cardiuq.geometry.surface import Surface
 from cardiuq.geometry.torso import Torso
 from cardiuq.geometry.volume_torso import VolumeTorso
+from cardiuq.models.unmeasured import interpolated, marked_bad
 from cardiuq.physics.leads import Leads
 from cardiuq.physics.sources import Dipoles, Source, surface_of
 from cardiuq.signals.recording import Recording
@@ -67,7 +66,7 @@ def source_signals(source: Source, signals: Signals, rate: float | None = None) 
         values = over_time(signals, source.positions.size, "dipole moments", rate)
         values.attrs["units"] = "A m"
         _check_finite(values.data, "Correct them.")
-        if (bad := _marked_bad(signals)).size:
+        if (bad := marked_bad(signals)).size:
             raise InputError(
                 f"The dipole moments in rows {listing(bad)} are marked bad. Mend them."
             )
@@ -76,45 +75,20 @@ def source_signals(source: Source, signals: Signals, rate: float | None = None) 
         values = over_time(signals, len(heart.points), "heart's signals (one for each node)", rate)
         unused = np.setdiff1d(np.arange(len(values)), heart.used)
         values.data[unused] = np.nan_to_num(values.data[unused], posinf=0, neginf=0)
-        bad = _marked_bad(signals)
+        bad = marked_bad(signals)
         values.data[bad] = 0
         _check_finite(
             values.data, "Mark them as bad in a Recording, and they will be interpolated."
         )
         if bad.size:
-            values.data[bad] = _interpolated(heart, values.data, bad)
+            values.data[bad] = interpolated(heart, values.data, bad)
     return values.rename(row="node")
-
-
-def signal_notes(signals: Signals) -> tuple[str, ...]:
-    bad = _marked_bad(signals)
-    note = f"The heart's bad leads were interpolated from their neighbours: rows {listing(bad)}."
-    return (note,) if bad.size else ()
-
-
-def _marked_bad(signals: Signals) -> Integers:
-    """The rows that a Recording marks, or a DataArray's boolean coordinate `bad`."""
-    if isinstance(signals, xr.DataArray) and "bad" in signals.coords:
-        return np.flatnonzero(signals["bad"])
-    return np.array(signals.bad if isinstance(signals, Recording) else (), int)
 
 
 def _check_finite(values: Floats, remedy: str) -> None:
     broken = np.flatnonzero(~np.isfinite(values).all(axis=1))
     if broken.size:
         raise InputError(f"The heart's signals are not finite in rows {listing(broken)}. {remedy}")
-
-
-def _interpolated(heart: Surface, values: Floats, bad: Integers) -> Floats:
-    """What to add at the bad nodes so that the surface Laplacian is least."""
-    if 2 * len(bad) > len(values):
-        raise InputError(
-            f"{len(bad)} of the heart's {len(values)} leads are marked bad, and at most half can "
-            "be interpolated. Give a mesh of the good leads."
-        )
-    operator = laplacian(heart)
-    affected = operator[np.unique(operator[:, bad].nonzero()[0])]
-    return -np.linalg.lstsq(affected[:, bad].toarray(), affected @ values)[0]
 
 
 def attachments(source: Source, torso: Torso | VolumeTorso, leads: Leads) -> dict[str, xr.Dataset]:

@@ -12,7 +12,8 @@ from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.geometry.torso import Torso
 from cardiuq.geometry.volume import Tissue
 from cardiuq.geometry.volume_torso import VolumeTorso
-from cardiuq.models.source_signals import Signals, attachments, signal_notes, source_signals
+from cardiuq.models.source_signals import Signals, attachments, source_signals
+from cardiuq.models.unmeasured import signal_doubts, signal_notes
 from cardiuq.physics.bem import BoundaryModel
 from cardiuq.physics.fem_sweep import VolumeSweep
 from cardiuq.physics.leads import Leads, Reference
@@ -46,11 +47,14 @@ def conductivity(
     signals = source_signals(heart, potentials, rate)
     model = Conductivity(heart, torso, signals, scale, reference, tolerance)
     model.notes += signal_notes(potentials)
+    model.doubts = signal_doubts(heart, potentials, signals.values)
     return model
 
 
 class Conductivity:
     """Call it with any of its parameters; the others keep their `defaults`."""
+
+    doubts: tuple[str, ...] = ()
 
     def __init__(
         self,

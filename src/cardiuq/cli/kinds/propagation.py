@@ -179,7 +179,7 @@ class File(ModelStudy):
         if self.model is None:
             return [*found, "It has no [model], so it is for `cardiuq design` and `cardiuq fit`."]
         model = self.build_model()
-        return [*found, *getattr(model, "notes", ())]
+        return [*found, *getattr(model, "doubts", ()), *getattr(model, "notes", ())]
 
     def summarise(self, result: "Study") -> None:
         from cardiuq.report.propagation.findings import effort, findings
