@@ -84,8 +84,10 @@ class MeshSection(DataSection):
         """Positions are typed in the mesh's own unit."""
         from cardiuq.geometry.surface import millimetres
 
-        units = self.units or (self._read().units if self.file else None)
-        return np.multiply(points, millimetres(units or "mm"))
+        return np.multiply(points, millimetres(self._own_units()))
+
+    def _own_units(self) -> str | None:
+        return self.units or (self._read().units if self.file else None)
 
 
 class HeartSection(MeshSection):
@@ -214,10 +216,8 @@ class TorsoSection(LeadKeys, MeshSection):
     def _read_electrodes(self, source: FileSection) -> Any:
         from cardiuq.io.meshes import read_electrodes
 
-        units = source.units or self.units
-        found = read_electrodes(source.file, units, source.variable, first=self.first_node)
-        places = np.asarray(found)
-        return places if found.names is None else dict(zip(found.names, places, strict=True))
+        keys: dict[str, Any] = {"first": self.first_node, "default_units": self.units}
+        return read_electrodes(source.file, source.units, source.variable, **keys).placement
 
 
 class RecordingSection(LeadKeys, DataSection):

@@ -136,9 +136,17 @@ class ElectrodeList:
 
 
 def read_electrodes(
-    path: PathLike, units: str | None = None, name: str | None = None, *, first: int | None = None
+    path: PathLike,
+    units: str | None = None,
+    name: str | None = None,
+    *,
+    first: int | None = None,
+    default_units: str | None = None,
 ) -> ElectrodeList:
-    """Read electrodes: a list of nodes, or rows of x, y and z, with their names if it has any."""
+    """Read electrodes: a list of nodes, or rows of x, y and z, with their names if it has any.
+
+    `units` replace those that the file states, and `default_units` hold if it states none.
+    """
     contents = read_contents(path)
     meshes = find_meshes(contents)
     if name not in meshes and (name is not None or len(meshes) != 1):
@@ -152,7 +160,9 @@ def read_electrodes(
     positions, stated = find_positions(contents, name)
     if len(lacking := np.flatnonzero(~np.isfinite(positions).all(axis=1))):
         raise InputError(f"{path}: electrode {lacking[0] + 1} lacks a coordinate. Fill it in.")
-    return ElectrodeList(None, positions * millimetres(units or stated or "mm"), labels or None)
+    headed = None if contents.units else stated  # A format's custom is weaker than a header.
+    scale = millimetres(units or headed or default_units or stated)
+    return ElectrodeList(None, positions * scale, labels or None)
 
 
 def _is_list(array: np.ndarray) -> bool:

@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from cardiuq.cli.anatomy import Point, SourceKeys, TorsoSection, phantom
@@ -61,10 +60,8 @@ class VolumeSection(TorsoSection):
     def _read(self) -> "Surface":
         return self.volume.surface()
 
-    def _in_millimetres(self, points: Any) -> Any:
-        from cardiuq.geometry.surface import millimetres
-
-        return np.multiply(points, millimetres(self.volume.units))
+    def _own_units(self) -> str | None:
+        return self.volume.units
 
 
 class BeatSection(Section):

@@ -32,6 +32,12 @@ def _anatomy(file: Any, fault: Any) -> Views | None:
         parts.append(Part(torso.surface.corners, "torso"))
         parts += [Part(organ.surface.corners, name) for name, organ in torso.organs.items()]
         electrodes = torso.electrodes.positions
+    if section := getattr(getattr(file, "model", None), "volume", None):
+        volume = section.load_volume_torso()
+        parts.append(Part(volume.surface.corners, "torso"))
+        electrodes = volume.electrodes.positions
+        if section.heart is not None:
+            parts.append(Part(section.volume.surface(section.heart).corners, "heart"))
     if section := getattr(file, "heart", None):
         parts.append(Part(section.load().corners, "heart"))
     return Views(parts, electrodes, fault, translucent=True) if parts else None
