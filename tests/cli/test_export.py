@@ -129,6 +129,10 @@ def test_a_calibrator_and_its_cohort(cardiuq):
     assert any(
         table[column].tolist() == approx([0.25, 0.75], abs=0.02) for column in table.columns[1:]
     )
+    medians = pd.read_csv("cohort-samples.csv").groupby("patient")["a"].median()
+    assert medians.to_dict() == approx({"'=p1": 0.25, "p2": 0.75}, abs=0.02)
+    assert set(pd.read_csv("cohort-runs.csv")["patient"]) == {"'=p1", "p2"}
+    assert loadmat("cohort.mat", simplify_cells=True)["samples"]["patient"][-1].strip() == "p2"
 
 
 def test_nothing_is_replaced_unless_forced(cardiuq, study):

@@ -50,7 +50,9 @@ def _write_table(path: Path, dims: tuple[str, ...], arrays: dict[str, xr.DataArr
     first = next(iter(arrays.values())).transpose(*dims)
     columns = {}
     for dim, places in zip(dims, np.indices(first.shape), strict=True):
-        columns[with_units(dim, first[dim])] = first[dim].values[places.ravel()]
+        beside = [name for name, labels in first.coords.items() if labels.dims == (dim,)]
+        for name in dict.fromkeys([dim, *beside]):
+            columns[with_units(name, first[name])] = first[name].values[places.ravel()]
     for name, array in arrays.items():
         columns[with_units(name, array)] = array.transpose(*dims).values.ravel()
     write_csv(path, columns)

@@ -18,8 +18,19 @@ _LONGEST_NAME = 59  # MATLAB allows 63 characters, and a number may be added
 
 def datasets(result: Result) -> dict[str, xr.Dataset]:
     """The result's data under "", then its runs and samples."""
-    groups = {name: result.groups[name] for name in _GROUPS if name in result.groups}
+    groups = {
+        name: _by_patient(result, result.groups[name]) for name in _GROUPS if name in result.groups
+    }
     return {"": result.data.assign(_pooled_over_time(result)), **groups}
+
+
+def _by_patient(result: Result, group: xr.Dataset) -> xr.Dataset:
+    """A cohort's rows stand end to end, and `bounds` says whose they are."""
+    if result.kind != "cohort":
+        return group
+    rows = group.drop_vars(["bounds", "patient"], errors="ignore")
+    patients = np.repeat(result.data["patient"].values, np.diff(group["bounds"]))
+    return rows.assign_coords(patient=(next(iter(rows.values())).dims[0], patients))
 
 
 def _pooled_over_time(study: Any) -> dict[str, xr.DataArray]:
