@@ -104,6 +104,12 @@ def test_an_output_without_a_variance_is_not_trusted():
     assert not cq.propagate(lambda x: x, {"x": stats.cauchy()}).verdict.trusted
 
 
+@pytest.mark.filterwarnings("error")
+def test_designs_far_out_in_a_tail_do_not_overflow():
+    lower, upper = cq.propagate(lambda x: x, {"x": stats.pareto(2.2)}).interval("mean")
+    assert -100 < lower < 2.2 / 1.2 < upper < 100
+
+
 def test_discrete_and_fixed_inputs():
     study = cq.propagate(lambda n, x, k: k * n * x, {"n": stats.randint(1, 4), "x": (0, 1), "k": 2})
     assert_allclose([study.mean, study.std**2], [2, 4 * (14 / 9 - 1)], rtol=1e-4)

@@ -65,6 +65,22 @@ def test_missing_outputs_count_as_failed_runs(runs, unit_square):
     assert_allclose(study.first_order, [0.2, 0.8], atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda table: (table, table.y),
+        lambda table: (table[["a", "b"]], table[["id", "y"]]),
+        lambda table: (table.set_index("id"), table[["id", "y"]][::-1]),
+        lambda table: (table[["a", "b"]], {"y": table.y[::-1]}),
+        lambda table: ({"a": table.a[::-1], "b": table.b}, table.y),
+    ],
+    ids=range(5),
+)
+def test_rows_stay_together_however_a_table_is_cut(runs, unit_square, cut):
+    table = runs.assign(id=np.arange(40)[::-1], y=runs.a + 2 * runs.b)
+    assert cq.fit(*cut(table), unit_square, order=1).error < 1e-10
+
+
 def test_outputs_mapped_from_disk_are_fitted_in_chunks(runs, unit_square, tmp_path, monkeypatch):
     monkeypatch.setattr("cardiuq.chaos.least_squares.MOST_BYTES", 2**20)
     x = np.linspace(1, 2, 50_000, dtype=np.float32)

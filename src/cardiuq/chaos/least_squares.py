@@ -1,6 +1,7 @@
 """Weighted least squares in a fixed basis, with its leave-one-out error in closed form."""
 
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 from scipy import linalg
@@ -28,7 +29,9 @@ class LeastSquares:
                 "Lower the order or leave it out, or add runs in which every parameter varies."
             )
         self.solution = linalg.solve_triangular(self.r, self.q.T * self.roots)
-        self.slack = (1 - np.einsum("ij,ij->i", self.q, self.q)).clip(1e-12)
+        copies = _copies(basis, points)
+        self.distinct = round(float(np.sum(1 / copies)))
+        self.slack = (1 - copies * np.einsum("ij,ij->i", self.q, self.q)).clip(1e-12)
 
     def fit(self, rows: Rows) -> tuple[Fit, Floats]:
         """The fit, and each output's mean square error in left-out runs."""
@@ -89,6 +92,15 @@ class LeastSquares:
         errors = _ALIASING * linalg.solve_triangular(self.r, noise)
         scale = np.sqrt(residual_squares / max(count - terms, 1))
         return Expansion(self.basis, None, modes, offset, errors, 1.0, scale)
+
+
+def _copies(basis: Basis, points: Floats) -> Floats:
+    """How often each point was run. Its copies must be left out with it, or they would predict
+    it. But once every point of discrete inputs has been run, none is left to predict."""
+    _, which, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
+    marginals = [variable.marginal for variable in basis.variables]
+    possible = prod(float(len(m.atoms[0])) if m.discrete else np.inf for m in marginals)
+    return counts[which].astype(float) if len(counts) < possible else np.ones(len(points))
 
 
 def _weights(matrix: Floats) -> Floats:

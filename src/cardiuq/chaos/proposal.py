@@ -64,12 +64,17 @@ class Planner:
         fall = np.square(covariance) @ self.metric + np.square(covariance @ self.goals.T).sum(
             axis=1
         )
-        return fall / (np.einsum("ij,ij->i", terms, covariance).clip(0) + self.noise)
+        return fall / self._variance(terms, covariance)
+
+    def _variance(self, terms: Floats, covariance: Floats) -> Floats:
+        """Of a run at each point. Far out in a tail, rounding leaves more of it than noise does."""
+        rounding = 1e-15 * np.einsum("...j,...j", terms, terms)
+        return np.maximum(np.einsum("...j,...j", terms, covariance), rounding) + self.noise
 
     def add(self, point: Floats) -> Floats:
         """Count a point as run. Returns the direction in which the covariance falls."""
         terms, covariance = (rows[0] for rows in self.assess(point[None]))
-        direction = covariance / np.sqrt(max(terms @ covariance, 0) + self.noise)
+        direction = covariance / np.sqrt(self._variance(terms, covariance))
         self.seen = np.vstack([self.seen, direction])
         return direction
 

@@ -31,6 +31,24 @@ def joint_points(parameters: Parameters, count: int, rng: np.random.Generator) -
     return at_scores(parameters, scores)
 
 
+def wide_scores(count: int, dimension: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Normal scores and their weights. Half are drawn wide, where heavy tails have their mass."""
+    spread = 1 + np.sqrt(2 / dimension)
+    scores = np.vstack([normal_scores(count // 2, dimension, rng) * s for s in (1, spread)])
+    wide = np.square(scores).sum(axis=1) * (1 - spread**-2) / 2 - dimension * np.log(spread)
+    return scores, special.expit(-wide)
+
+
+def weighted_points(
+    parameters: Parameters, count: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    if parameters.correlation is None:
+        points = joint_points(parameters, count, rng)
+        return points, np.ones(len(points))
+    scores, weights = wide_scores(count, len(parameters.names), rng)
+    return at_scores(parameters, scores @ np.linalg.cholesky(parameters.correlation).T), weights
+
+
 def dependent_candidates(parameters: Parameters, count: int, rng: np.random.Generator) -> Floats:
     """Points at which dependent parameters may be run, with the tails drawn more often."""
     if parameters.correlation is None:

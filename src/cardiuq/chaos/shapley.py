@@ -1,52 +1,66 @@
-"""Variance and Shapley effects of an emulator whose inputs depend on each other."""
+"""Moments and Shapley effects of an emulator whose inputs depend on each other.
+
+Both are sampled, so each comes with other estimates whose scatter measures that error.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import permutations
 
 import numpy as np
-from scipy import linalg, spatial, special, stats
 
+from cardiuq.chaos.conditional import Pairs, pairings
 from cardiuq.chaos.expansion import Expansion
-from cardiuq.chaos.sampling import at_scores, joint_points, normal_scores
+from cardiuq.chaos.sampling import at_scores, weighted_points
 from cardiuq.chaos.statistics import Forms, matrix_forms
-from cardiuq.core.arrays import Booleans, Floats
+from cardiuq.core.arrays import Floats
 from cardiuq.core.parameters import Parameters
 
-# For pairs of points that share the inputs marked True: the differences of their scores.
-Differences = Callable[[Booleans], Floats]
+_REPEATS = 4
+_MOST_SAMPLES = 2**17
 
 
-def shapley_forms(expansion: Expansion, parameters: Parameters) -> tuple[Forms, Forms]:
-    """The variance and each factor's effect, and half the gap between two independent estimates
-    of those effects, which measures the error of the sampling."""
+def moment_forms(expansion: Expansion, parameters: Parameters) -> list[Forms]:
+    """The mean and the variance, and then the independent estimates that they average."""
+    rng, repeats = np.random.default_rng(0), _REPEATS
+    count = 2 ** int(np.clip(np.log2(2**23 / _cost(expansion)), 10, 14))
+    if parameters.samples is not None:
+        count, repeats = _MOST_SAMPLES, 1 if len(parameters.samples) <= _MOST_SAMPLES else repeats
+    centres, covariances = [], []
+    for _ in range(repeats):
+        points, weights = weighted_points(parameters, count, rng)
+        scores = expansion.scores(points, with_errors=True)
+        centres.append(np.average(scores, axis=0, weights=weights))
+        covariances.append(np.cov(scores, rowvar=False, bias=True, aweights=weights))
+    whole = np.mean(covariances, axis=0), np.mean(centres, axis=0)
+    return [
+        _forms(expansion, covariance[None], centre)
+        for covariance, centre in (whole, *zip(covariances, centres, strict=True))
+    ]
+
+
+def shapley_forms(expansion: Expansion, parameters: Parameters) -> list[Forms]:
+    """Each factor's effect, and then estimates that differ from it by about its error."""
     rng = np.random.default_rng(0)
-    width = len(expansion.basis) + len(expansion.modes)
-    count = (
-        2**17
-        if parameters.samples is not None
-        else 2 ** int(np.clip(np.log2(2**25 / width), 12, 16))
+    orders = [_orders(len(parameters.factors[0]), rng) for _ in range(2)]
+    evaluations = min(orders[0].size, 2 ** orders[0].shape[1]) * _cost(expansion)
+    count = 2 ** int(np.clip(np.log2(2**27 / evaluations), 8, 13))
+    first, second, *coarse = (
+        _effects(expansion, parameters, pairs, orders[number % 2])
+        for number, pairs in enumerate(pairings(parameters, count, rng))
     )
-    points = joint_points(parameters, count, rng)
-    scores = expansion.scores(points, with_errors=True)
-    rank = scores.shape[1] - expansion.errors.shape[1]
-    centre, covariance = scores.mean(axis=0), np.cov(scores, rowvar=False, bias=True)
-    correlation = parameters.correlation
-    if correlation is None:
-        correlation = _fitted_copula(expansion, parameters, points, scores[:, :rank])
-    estimates = []
-    for half in (slice(0, None, 2), slice(1, None, 2)):
-        orders = _orders(len(parameters.factors[0]), rng)
-        if correlation is None:
-            differences = _neighbour_pairs(points[half][:4096], scores[half][:4096])
-        else:
-            evaluations = min(orders.size, 2 ** orders.shape[1]) * width
-            count = 2 ** int(np.clip(np.log2(2**27 / evaluations), 8, 13))
-            differences = _copula_pairs(expansion, parameters, correlation, count, rng)
-        estimates.append(_effects(differences, orders, parameters, covariance))
-    first, second = estimates
-    mean, gap = (np.array([covariance, *(first + sign * second) / 2]) for sign in (1, -1))
-    return matrix_forms(mean, centre, rank), matrix_forms(gap, centre, rank)
+    mean = (first + second) / 2
+    return [
+        _forms(expansion, np.array([effects.sum(axis=0), *effects]), np.zeros(len(mean[0])))
+        for effects in (mean, first, *(mean + other - first for other in coarse))
+    ]
+
+
+def _cost(expansion: Expansion) -> int:
+    return len(expansion.basis) + len(expansion.modes)
+
+
+def _forms(expansion: Expansion, matrices: Floats, centre: Floats) -> Forms:
+    return matrix_forms(matrices, centre, len(centre) - expansion.errors.shape[1])
 
 
 def _orders(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -60,7 +74,7 @@ def _orders(count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _effects(
-    differences: Differences, orders: np.ndarray, parameters: Parameters, covariance: Floats
+    expansion: Expansion, parameters: Parameters, pairs: Pairs, orders: np.ndarray
 ) -> Floats:
     """The mean fall in the unexplained variance when a factor becomes known."""
     count = orders.shape[1]
@@ -69,57 +83,12 @@ def _effects(
         for place, factor in enumerate(order):
             weights[frozenset(order[:place])][factor] += 1 / len(orders)
             weights[frozenset(order[: place + 1])][factor] -= 1 / len(orders)
-    effects = np.multiply.outer(weights.pop(frozenset()), covariance)
     del weights[frozenset(range(count))]
+    base = expansion.scores(at_scores(parameters, pairs.first), with_errors=True)
+    effects = np.zeros((count, base.shape[1], base.shape[1]))
+    shares = np.ones(len(base)) if pairs.weights is None else pairs.weights
     for known, weight in weights.items():
-        gaps = differences(np.isin(parameters.factors[1], list(known)))
-        effects += np.multiply.outer(weight, gaps.T @ gaps / (2 * len(gaps)))
+        partners = pairs.partners(np.isin(parameters.factors[1], list(known)))
+        gaps = expansion.scores(at_scores(parameters, partners), with_errors=True) - base
+        effects += np.multiply.outer(weight, (gaps.T * shares) @ gaps / (2 * shares.sum()))
     return effects
-
-
-def _copula_pairs(
-    expansion: Expansion,
-    parameters: Parameters,
-    correlation: Floats,
-    count: int,
-    rng: np.random.Generator,
-) -> Differences:
-    factor = np.linalg.cholesky(correlation).T
-    first, second = (z @ factor for z in np.hsplit(normal_scores(count, 2 * len(factor), rng), 2))
-    base = expansion.scores(at_scores(parameters, first), with_errors=True)
-
-    def differences(shared: Booleans) -> Floats:
-        # Kriging turns an independent draw into one that is conditional on the shared inputs.
-        gain = linalg.solve(correlation[np.ix_(shared, shared)], correlation[shared])
-        partner = second + (first - second)[:, shared] @ gain
-        return expansion.scores(at_scores(parameters, partner), with_errors=True) - base
-
-    return differences
-
-
-def _neighbour_pairs(points: Floats, scores: Floats) -> Differences:
-    ranks = stats.rankdata(points, axis=0)
-    points_seen = np.unique(points, axis=0, return_inverse=True)[1].ravel()
-
-    def differences(shared: Booleans) -> Floats:
-        near = spatial.KDTree(ranks[:, shared]).query(ranks[:, shared], min(8, len(points)))[1]
-        # A chain repeats points, and a point's own copy says nothing about the other inputs.
-        other = np.argmax(points_seen[near] != points_seen[:, None], axis=1)
-        return scores - scores[near[np.arange(len(near)), other]]
-
-    return differences
-
-
-def _fitted_copula(
-    expansion: Expansion, parameters: Parameters, points: Floats, scores: Floats
-) -> Floats | None:
-    """The Gaussian copula of joint samples, or None if the emulator behaves otherwise under it."""
-    normal = special.ndtri(stats.rankdata(points, axis=0) / (len(points) + 1))
-    correlation = (1 - 1e-9) * np.corrcoef(normal, rowvar=False) + 1e-9 * np.eye(points.shape[1])
-    drawn = normal_scores(4096, len(correlation), np.random.default_rng(0))
-    imitated = expansion.scores(at_scores(parameters, drawn @ np.linalg.cholesky(correlation).T))
-    modes = expansion.modes[: scores.shape[1], :: max(1, expansion.modes.shape[1] // 256)]
-    real, imitated = scores[:16384] @ modes, imitated @ modes
-    misfit = np.abs(imitated.var(axis=0) - real.var(axis=0)).sum()
-    allowed = (0.05 + 3 / np.sqrt(len(real))) * real.var(axis=0).sum()
-    return correlation if misfit <= allowed else None

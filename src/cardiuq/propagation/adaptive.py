@@ -10,6 +10,7 @@ from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError
 from cardiuq.core.parameters import Parameters
 from cardiuq.propagation.campaign import Campaign
+from cardiuq.propagation.coverage import untried_values, with_untried
 from cardiuq.propagation.emulator import Emulator
 from cardiuq.propagation.failures import failing_region
 from cardiuq.propagation.judging import missed_tolerance, weak_outputs
@@ -59,8 +60,7 @@ def batches(campaign: Campaign, surrogate: Surrogate, settings: Settings) -> Ite
         looking_ahead = campaign.runner.slots > _LEAST_BATCH and not _nearly(surrogate, settings)
         wanted = size * (looking_ahead + (not len(ahead)))
         if wanted and room > len(ahead):
-            request = _request(parameters, record, wanted, settings, ahead)
-            proposed = surrogate.propose(request)[: room - len(ahead)]
+            proposed = _proposed(surrogate, record, wanted, settings, ahead)[: room - len(ahead)]
             campaign.runner.start(map(parameters.point, proposed))
             queued = np.vstack([ahead, proposed])
         due, ahead = np.split(queued, [len(ahead) or size])
@@ -90,7 +90,16 @@ def next_points(
     learned = record is not None and len(record.rows) >= _FEWEST_TO_FIT
     surrogate = _replayed(parameters, record) if record and learned else Surrogate(parameters)
     queued = np.empty((0, len(parameters.names)))
-    return surrogate.propose(_request(parameters, record, count, settings, queued))
+    return _proposed(surrogate, record, count, settings, queued)
+
+
+def _proposed(
+    surrogate: Surrogate, record: Record | None, count: int, settings: Settings, queued: Floats
+) -> Floats:
+    parameters = surrogate.parameters
+    points = surrogate.propose(_request(parameters, record, count, settings, queued))
+    good, failed = (record.good_points, record.failed_points) if record else (points[:0],) * 2
+    return with_untried(parameters, points, np.vstack([good, queued]), failed)
 
 
 def _batch_size(campaign: Campaign, settings: Settings) -> int:
@@ -112,7 +121,7 @@ def _request(
     region = failing_region(record.points, ~record.ok)
     if region is None:  # new runs then fall near the failed ones, which shows if that was chance
         return Request(parameters, count, rng, queued)
-    spent = np.vstack([record.points[~record.ok], queued])
+    spent = np.vstack([record.failed_points, queued])
     return Request(parameters, count, rng, spent, lambda x: ~region.holds(x))
 
 
@@ -122,7 +131,8 @@ def _finished(surrogate: Surrogate, record: Record, settings: Settings) -> bool:
     if surrogate.constant or not record.ok.all():
         fewest = max(3 * fewest, 40)
     tested = len(surrogate.history) > 1 and len(record.rows) >= fewest
-    return tested and surrogate.error <= settings.tolerance
+    untried = untried_values(surrogate.parameters, record.good_points, record.failed_points)
+    return tested and not any(map(len, untried)) and surrogate.error <= settings.tolerance
 
 
 def _enough(record: Record) -> Record:
@@ -147,7 +157,7 @@ def _replayed(parameters: Parameters, record: Record) -> Surrogate:
 def outcome_of(surrogate: Surrogate, record: Record, settings: Settings) -> Outcome:
     emulator, runs = surrogate.emulator(record.rows), len(record.rows)
     statistics = emulator.headline()
-    error = max(surrogate.error, _spread_error(emulator, statistics))
+    error = max(surrogate.error, _spread_error(emulator))
     outcome = Outcome(statistics, error, emulator, history=[*surrogate.history[:-1], (runs, error)])
     fewest = fewest_trusted(surrogate.parameters)
     if runs < fewest:
@@ -162,10 +172,11 @@ def outcome_of(surrogate: Surrogate, record: Record, settings: Settings) -> Outc
     return outcome
 
 
-def _spread_error(emulator: Emulator, statistics: dict[str, Floats]) -> float:
+def _spread_error(emulator: Emulator) -> float:
     """A warped output's variance may lie in tails, which the learner's error hardly weighs."""
-    warped = [part.columns[0] for part in emulator.parts if part.fit.expansion.warp]
-    if not warped or "margin_of_std" not in statistics:
+    warped = [part for part in emulator.parts if part.fit.expansion.warp]
+    if not warped:
         return 0.0
-    margin, sd = statistics["margin_of_std"][warped], statistics["std"][warped]
+    moments = Emulator(emulator.parameters, warped).moments
+    margin, sd = moments["margin_of_std"], moments["std"]
     return float(np.max(margin / np.hypot(sd, margin)))

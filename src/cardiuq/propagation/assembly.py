@@ -8,7 +8,8 @@ import xarray as xr
 from cardiuq.core.parameters import Parameters
 from cardiuq.core.verdict import Verdict
 from cardiuq.propagation import emulator_file, study_file
-from cardiuq.propagation.judging import judge_failures
+from cardiuq.propagation.coverage import judge_categories
+from cardiuq.propagation.judging import judge_constants, judge_failures
 from cardiuq.propagation.monte_carlo import runs_per_draw
 from cardiuq.propagation.outcome import Outcome
 from cardiuq.propagation.record import Record
@@ -38,11 +39,9 @@ def assemble(parameters: Parameters, record: Record, outcome: Outcome, settings:
         runs["outputs"] = ("success", "output"), np.array(record.rows)
         runs["independent"] = "success", place_in_draw < 2
     problems, notes = judge_failures(parameters, record)
-    if not outcome.statistics["std"].any():
-        notes.append(
-            f"The output was the same in all {len(record.rows)} runs, so it has no indices. "
-            "If it should vary, check that the model reads its parameters, or add runs."
-        )
+    notes += judge_constants(record, outcome.statistics["std"])
+    if settings.method == "chaos":
+        problems += judge_categories(parameters, record.good_points)
     info = asdict(settings) | {
         "parameters": parameters.to_json(),
         "outputs": list(layout.slices) if layout.named else None,

@@ -1,6 +1,6 @@
 """The expansions of all of a model's outputs, and the statistics that follow from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -9,8 +9,8 @@ import numpy as np
 
 from cardiuq.chaos.expansion import Expansion, Fit
 from cardiuq.chaos.projection import unwarped
-from cardiuq.chaos.shapley import shapley_forms
-from cardiuq.chaos.statistics import Statistics, involved, term_forms
+from cardiuq.chaos.shapley import moment_forms, shapley_forms
+from cardiuq.chaos.statistics import Forms, Statistics, involved, term_forms
 from cardiuq.core.arrays import Floats, Integers
 from cardiuq.core.parameters import Parameters
 
@@ -70,12 +70,13 @@ class Emulator:
         def shares(members: np.ndarray) -> Floats:
             return np.vstack([members & (members.sum(axis=0) == 1), members])
 
-        return self._named(self._statistics(shares), ["first_order", "total_order"], margins)
+        each, names = self._statistics(shares), ["first_order", "total_order"]
+        return self._moments(each, margins) | self._indices(each, names, margins)
 
     def shapley(self, margins: bool) -> dict[str, Floats]:
         """For independent inputs: each term's variance, split evenly among its factors."""
         statistics = self._statistics(lambda members: members / members.sum(axis=0).clip(1))
-        return self._named(statistics, ["shapley"], margins)
+        return self._indices(statistics, ["shapley"], margins)
 
     def interactions(self, sets: list[tuple[int, ...]] | None = None) -> Floats:
         """The share of the variance that needs exactly these factors together (each pair)."""
@@ -109,27 +110,65 @@ class Emulator:
             for plain in (part.plain for part in self.parts)
         ]
 
-    def _dependent(self) -> dict[str, Floats]:
+    def high_degrees(self, least: Mapping[int, int]) -> Floats:
+        """For each of these inputs, the share of the variance from this degree of it upwards."""
+
+        def shares(part: Part) -> Floats:
+            high = part.plain.basis.terms[:, list(least)] >= list(least.values())
+            return Statistics(part.plain, term_forms(part.plain, high.T.astype(float))).shares
+
+        return self.gather(shares)
+
+    @cached_property
+    def moments(self) -> dict[str, Floats]:
+        """The mean and the sd, with margins for the emulator's error alone."""
+        if self.parameters.independent:
+            return self._moments(self._statistics(lambda members: members[:0]), margins=True)
+        return self._moments(self._sampled_moments[0], margins=True)
+
+    @cached_property
+    def _sampled_moments(self) -> list[list[Statistics]]:
+        return self._sampled(moment_forms)
+
+    def _sampled(
+        self, forms_of: Callable[[Expansion, Parameters], list[Forms]]
+    ) -> list[list[Statistics]]:
+        """For each estimate, its statistics of each part."""
         expansions = [part.fit.expansion for part in self.parts]
-        pairs = [[Statistics(e, f) for f in shapley_forms(e, self.parameters)] for e in expansions]
-        named = self._named([estimate for estimate, _ in pairs], ["shapley"], margins=True)
-        gaps = self._joined([gap.shares for _, gap in pairs])
-        sampling = np.sqrt(np.mean(gaps**2, axis=0))
-        named["margin_of_shapley"] = np.hypot(named["margin_of_shapley"], sampling)
+        by_part = [[Statistics(e, f) for f in forms_of(e, self.parameters)] for e in expansions]
+        return [list(estimate) for estimate in zip(*by_part, strict=True)]
+
+    def _dependent(self) -> dict[str, Floats]:
+        """Margins here also cover the error of sampling the emulator."""
+        best, *others = self._sampled(shapley_forms)
+        named = self.moments | self._indices(best, ["shapley"], margins=True)
+        shares = [self._joined([s.shares for s in each]) for each in (best, *others)]
+        squares = sum(np.square(other - shares[0]) for other in shares[1:])
+        # One gap can be small by chance, so no factor's counts as less than their mean.
+        variances = {"shapley": np.maximum(squares, np.mean(squares, axis=0))}
+        repeats = [self._moments(each, margins=False) for each in self._sampled_moments[1:]]
+        for name in ("mean", "std"):
+            variances[name] = np.var([r[name] for r in repeats], axis=0) / max(len(repeats) - 1, 1)
+        for name, variance in variances.items():
+            named[f"margin_of_{name}"] = np.sqrt(named[f"margin_of_{name}"] ** 2 + variance)
         return named
 
-    def _named(
-        self, each: list[Statistics], indices: list[str], margins: bool
-    ) -> dict[str, Floats]:
+    def _moments(self, each: list[Statistics], margins: bool) -> dict[str, Floats]:
         named = {
             "mean": self._joined([statistics.mean for statistics in each]),
             "std": np.sqrt(self._joined([statistics.variance for statistics in each])),
         }
-        shares = self._joined([statistics.shares for statistics in each]).clip(0, 1)
-        named |= zip(indices, np.split(shares, len(indices)), strict=True)
         if margins:
             named["margin_of_mean"] = self._joined([statistics.mean_margin for statistics in each])
             named["margin_of_std"] = self._joined([statistics.margins[0] for statistics in each])
-            widths = np.split(self._joined([s.margins[1] for s in each]), len(indices))
-            named |= {f"margin_of_{name}": w for name, w in zip(indices, widths, strict=True)}
+        return named
+
+    def _indices(
+        self, each: list[Statistics], names: list[str], margins: bool
+    ) -> dict[str, Floats]:
+        shares = self._joined([statistics.shares for statistics in each]).clip(0, 1)
+        named = dict(zip(names, np.split(shares, len(names)), strict=True))
+        if margins:
+            widths = np.split(self._joined([s.margins[1] for s in each]), len(names))
+            named |= {f"margin_of_{name}": w for name, w in zip(names, widths, strict=True)}
         return named

@@ -14,6 +14,7 @@ from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError
 from cardiuq.core.parameters import Parameters
 from cardiuq.propagation.campaign import Campaign
+from cardiuq.propagation.coverage import with_untried
 from cardiuq.propagation.emulator import Emulator, Part
 from cardiuq.propagation.judging import weak_outputs
 from cardiuq.propagation.outcome import Outcome
@@ -49,7 +50,10 @@ def extend_design(
     parameters: Parameters, basis: Basis, count: int, existing: Floats, rng: np.random.Generator
 ) -> Floats:
     draw = basis.induced if parameters.independent else partial(dependent_candidates, parameters)
-    return fekete_points(basis, count, lambda size: draw(size, rng), existing)
+    points = fekete_points(basis, count, lambda size: draw(size, rng), existing)
+    needed, spare = np.split(points, [max(len(basis) - len(existing), 0)])
+    spare = with_untried(parameters, spare, np.vstack([existing, needed]), existing[:0])
+    return np.vstack([needed, spare])
 
 
 def run_fixed_order(campaign: Campaign, basis: Basis, settings: Settings) -> Outcome:
@@ -75,7 +79,8 @@ def fit_fixed_order(
         if failure is None:
             raise
         raise InputError(f"{refusal} {(~record.ok).sum()} more runs failed: {failure}") from None
-    fit, left_out = LeastSquares(basis, record.good_points, parameters.independent).fit(record.rows)
+    solver = LeastSquares(basis, record.good_points, parameters.independent)
+    fit, left_out = solver.fit(record.rows)
     emulator = Emulator(parameters, [Part(fit, np.arange(record.layout.size))])
     statistics = emulator.headline()
     variance = statistics["std"] ** 2
@@ -83,12 +88,12 @@ def fit_fixed_order(
         float(np.sqrt(left_out[r].sum() / variance[r].sum())) if variance[r].any() else 0.0
         for r in tolerance_ranges(record.layout)
     )
-    spare = runs - len(basis)
+    spare = solver.distinct - len(basis)
     outcome = Outcome(statistics, error, emulator, degrees_of_freedom=min(spare, 6))
     if spare < _FEWEST_SPARE_RUNS:
         outcome.problems.append(
-            f"{runs} runs for {len(basis)} terms are too few to test the fit. Allow "
-            f"{usual_runs(basis)}, or lower the order."
+            f"{solver.distinct} different runs for {len(basis)} terms are too few to test the fit. "
+            f"Allow {usual_runs(basis)}, or lower the order."
         )
     if error > settings.tolerance:
         outcome.problems.append(

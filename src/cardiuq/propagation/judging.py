@@ -3,6 +3,7 @@
 import numpy as np
 
 from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import listing
 from cardiuq.core.parameters import Parameters
 from cardiuq.propagation.emulator import Emulator, Part
 from cardiuq.propagation.failures import failing_region
@@ -70,7 +71,19 @@ def weak_outputs(emulator: Emulator, sd: Floats, error: float) -> list[str]:
         return []
     return [
         f"{weak.sum()} of the {len(sd)} output values vary little and are fitted much worse than "
-        f"the whole, with an error above {limit:.0%} of their own sd. Mind their intervals."
+        f"the whole, with an error above {limit:.0%} of their own sd. Mind their intervals, or "
+        "return unlike quantities as entries of a dict."
+    ]
+
+
+def judge_constants(record: Record, sd: Floats) -> list[str]:
+    constant = [name for name, columns in record.layout.slices.items() if not sd[columns].any()]
+    if not constant:
+        return []
+    which = f" {listing(map(repr, constant))}" if sd.any() else ""
+    return [
+        f"The output{which} was the same in all {len(record.rows)} runs, so it has no indices. "
+        "If it should vary, check that the model reads its parameters, or add runs."
     ]
 
 
@@ -96,21 +109,3 @@ def judge_failures(parameters: Parameters, record: Record) -> tuple[list[str], l
             f"model, or add runs. The first said: {first}"
         ], []
     return [], [f"{counted}, with no sign of a pattern, and are left out. The first said: {first}"]
-
-
-def judge_coverage(parameters: Parameters, points: Floats) -> list[str]:
-    """Runs made elsewhere may not span the distribution that the user asks about."""
-    problems = []
-    for name, marginal, values in zip(
-        parameters.names, parameters.marginals, points.T, strict=True
-    ):
-        low, high = values.min(), values.max()
-        unseen = float(marginal.cdf(np.nextafter(low, -np.inf)) + marginal.sf(high))
-        # Runs drawn from the distribution itself leave about 2/n of it outside their range.
-        if unseen > max(0.15, 1 - np.exp(-10 / len(values))):
-            problems.append(
-                f"The runs cover {name} only from {low:g} to {high:g}, and {unseen:.0%} of its "
-                "distribution lies outside that range, where the emulator extrapolates. Add runs "
-                "there, or narrow the distribution."
-            )
-    return problems

@@ -27,15 +27,22 @@ class Record:
     def good_points(self) -> Floats:
         return self.points[self.ok]
 
+    @property
+    def failed_points(self) -> Floats:
+        return self.points[~self.ok]
+
 
 def tolerance_ranges(layout: Layout) -> list[slice]:
     """The ranges of outputs that must each meet the tolerance.
 
     A series or field is judged as a whole. A few numbers in one array may be unlike quantities,
-    so each is judged alone.
+    and more so if they have names, so each is judged alone.
     """
     ranges: list[slice] = []
-    for columns in layout.slices.values():
+    for output, columns in zip(layout.outputs, layout.slices.values(), strict=True):
+        labels = [output.coords.get(dim) for dim in output.dims]
+        named = all(label is not None and label.dtype.kind in "OSU" for label in labels)
         entries = range(columns.start, columns.stop)
-        ranges += [slice(i, i + 1) for i in entries] if len(entries) <= 8 else [columns]
+        alone = len(entries) <= (64 if named else 8)
+        ranges += [slice(i, i + 1) for i in entries] if alone else [columns]
     return ranges

@@ -20,7 +20,7 @@ from cardiuq.core.parameters import Parameters
 from cardiuq.core.result import Result
 from cardiuq.core.verdict import Verdict
 from cardiuq.propagation import emulator_file, study_file
-from cardiuq.propagation.domain import as_points, outside_range, sweep
+from cardiuq.propagation.domain import Domain, as_points, sweep
 from cardiuq.propagation.emulator import Emulator
 from cardiuq.propagation.sensitivity import Pooled, Sensitivity, UnavailableError, tail_of
 
@@ -154,8 +154,11 @@ class Study(Result, Sensitivity):
         return Verdict(self.verdict.trusted and not outside, (*outside, *self.verdict.reasons))
 
     def _outside(self, values: Mapping[str, ArrayLike]) -> list[str]:
-        points = as_points(self.parameters, values)[0]
-        return outside_range(self.parameters, self.groups["runs"]["inputs"].values, points)
+        return self._domain.problems(as_points(self.parameters, values)[0])
+
+    @cached_property
+    def _domain(self) -> Domain:
+        return Domain(self.parameters, self.groups["runs"]["inputs"].values)
 
     def main_effect(self, name: str, points: int = 65) -> Any:
         """The mean output as one parameter moves through its range."""
@@ -198,6 +201,9 @@ class Study(Result, Sensitivity):
             )
         else:
             limits = self._layout.flatten(0 * self.mean + threshold)
+        if self._fitted and any(marginal.discrete for marginal in self.parameters.marginals):
+            # An output that can equal the threshold must not pass it by the emulator's error.
+            limits += np.clip(5 * self.error, 1e-9, 1e-3) * self._layout.flatten(self.std)
         flat = np.empty(len(limits))
         for columns, draws in self._draws():
             flat[columns] = (draws > limits[columns, None]).mean(axis=1)

@@ -38,7 +38,8 @@ class Surrogate:
 
     @property
     def constant(self) -> bool:
-        return all(learner.components is None for learner, _ in self.learners)
+        """Whether any output has been the same in all runs."""
+        return any(not learner.errors.all() for learner, _ in self.learners)
 
     def observe(self, points: Floats, rows: Rows, layout: Layout) -> None:
         """Learn from all runs so far. Those of earlier calls come first."""

@@ -19,8 +19,11 @@ _ID_NAMES = ("id", "run")
 
 def read_runs(inputs: Any, outputs: Any, parameters: Parameters) -> Record:
     """Rows whose outputs are missing or not finite count as failed runs."""
+    inputs, outputs = _aligned(inputs), _aligned(outputs)
     points, ids = read_points(inputs, parameters)
     layout, rows, output_ids = _read_outputs(outputs, parameters)
+    if _share_rows(inputs, outputs, parameters):
+        output_ids = None
     present = np.ones(len(points), dtype=bool)
     if ids is not None and output_ids is not None:
         places = _match(ids, output_ids)
@@ -45,9 +48,36 @@ def read_runs(inputs: Any, outputs: Any, parameters: Parameters) -> Record:
     )
 
 
+def _aligned(table: Any) -> Any:
+    """A dict of pandas columns as one table, in which rows are matched by their index."""
+    columns = list(table.values()) if isinstance(table, dict) else []
+    if not columns or not all(isinstance(column, pd.Series) for column in columns):
+        return table
+    try:
+        return pd.DataFrame(table)
+    except ValueError:
+        raise InputError(f"The columns {listing(table)} repeat ids, and differ in them.") from None
+
+
+def _share_rows(inputs: Any, outputs: Any, parameters: Parameters) -> bool:
+    """Whether both were cut from one table, and only one took its id column along. The other's
+    index then holds no ids, however much it looks like them."""
+    tables = inputs, outputs
+    if not all(isinstance(table, pd.DataFrame | pd.Series) for table in tables):
+        return False
+    stated = [
+        str(t.index.name).lower() in _ID_NAMES or (t.ndim == 2 and _id_column(t, parameters))
+        for t in tables
+    ]
+    return not all(stated) and inputs.index.equals(outputs.index)
+
+
 def shuffled(record: Record, rng: np.random.Generator, most: int) -> Record:
     """At most `most` runs, in a random order that is the same however they were sorted."""
-    order = rng.permutation(np.lexsort(record.points.T))[:most]
+    order = rng.permutation(np.lexsort(record.points.T))
+    # A point's copies stay together, lest one pass for an unseen test of another.
+    _, first, which = np.unique(record.points[order], True, True, axis=0)
+    order = order[np.argsort(first[which], kind="stable")][:most]
     places = (np.cumsum(record.ok) - 1)[order[record.ok[order]]]
     errors = [record.errors[i] for i in order]
     labels = order if record.labels is None else record.labels[order]

@@ -13,7 +13,7 @@ from cardiuq.core.result import Result
 from cardiuq.propagation import adaptive, fixed_order
 from cardiuq.propagation.assembly import assemble
 from cardiuq.propagation.campaign import Campaign
-from cardiuq.propagation.judging import judge_coverage
+from cardiuq.propagation.coverage import judge_coverage
 from cardiuq.propagation.monte_carlo import run_monte_carlo
 from cardiuq.propagation.one_at_a_time import run_one_at_a_time
 from cardiuq.propagation.settings import RUNS_PER_PARAMETER, Settings, whole_number
@@ -79,6 +79,7 @@ def propagate(
         else:
             outcome = run_monte_carlo(campaign, settings)
         outcome.notes.extend(getattr(model, "notes", ()))
+        outcome.problems.extend(getattr(model, "doubts", ()))
         if isinstance(parameters, Result):
             doubts = getattr(parameters, "doubts", ())
             outcome.problems.extend(f"The posterior is in doubt. {doubt}" for doubt in doubts)
@@ -130,7 +131,8 @@ def fit(
         outcome.notes.append(
             f"Only {MOST_RUNS} of the runs, drawn at random, were used. To use all, give an order."
         )
-    outcome.problems.extend(judge_coverage(stated, record.good_points))
+    if outcome.emulator:
+        outcome.problems.extend(judge_coverage(outcome.emulator, record.good_points, tolerance))
     return assemble(stated, record, outcome, settings)
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import xarray as xr
 
 from cardiuq.core.arrays import Floats
+from cardiuq.core.outputs import Layout
+from cardiuq.propagation.record import tolerance_ranges
 from cardiuq.propagation.study import Study
 from cardiuq.report.blocks import number, with_units
 
@@ -18,8 +20,6 @@ METHODS = {
     "quasi-monte-carlo": "Quasi-Monte Carlo",
     "one-at-a-time": "One at a time",
 }
-# A vector this short often holds unlike quantities, which must not be pooled.
-_MOST_ENTRIES_APART = 8
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,8 @@ def findings(study: Study) -> list[Finding]:
     found = []
     for output in outputs:
         is_vector = len(output.dims) == 1 and output.dims[0] not in ("lead", "node", "time")
-        if is_vector and output.centre.size <= _MOST_ENTRIES_APART:
+        # Entries that are judged apart may be unlike quantities, which must not be pooled.
+        if is_vector and len(tolerance_ranges(Layout.of(output.centre))) == output.centre.size:
             found += [output.entry({output.dims[0]: i}) for i in range(output.centre.size)]
         else:
             found.append(output)
