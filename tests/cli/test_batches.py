@@ -88,7 +88,7 @@ def test_a_design_is_never_written_over(cardiuq, runs):
         lambda t: t.rename(columns={"id": "ID", "a": "A"}).to_csv(
             index=False, sep=";", decimal=","
         ),
-        lambda t: "My results\n\n" + t.assign(host="node").to_csv(index=False, sep="\t"),
+        lambda t: "My results\n\n" + t.assign(host="node", error="").to_csv(index=False, sep="\t"),
     ],
 )
 def test_p14_rows_match_by_id_or_point_and_columns_by_name(runs, save):
@@ -106,7 +106,8 @@ def test_missing_results_are_failures_and_can_be_given_later(cardiuq, runs):
     assert sorted(study.failures.index) == [5, 16]
     assert study.first_order["y"].values == pytest.approx([0.2, 0.8], abs=1e-4)
     runs[runs["id"].isin([1, 5, 16])].to_csv("again.csv", index=False)
-    assert read_back("again.csv", "results.csv")[1]["y"].values.tolist() == runs["y"].tolist()
+    for order in (["again.csv", "results.csv"], ["results.csv", "again.csv"]):
+        assert read_back(*order)[1]["y"].sortby("run").values.tolist() == runs["y"].tolist()
 
 
 def test_a_file_for_each_run(cardiuq, runs):

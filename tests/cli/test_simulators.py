@@ -109,6 +109,23 @@ def test_status_shows_progress_failures_and_logs(cardiuq):
     assert cardiuq("status", "study.runs", "--run", 999).code == 2
 
 
+@pytest.mark.parametrize("training", ["", "[training]\nbudget = 12"])
+def test_a_command_is_calibrated_stored_and_shown(cardiuq, training):
+    line = "echo {{a}} >> {{here}}/calls; awk 'BEGIN { print \\\"y =\\\", exp({{a}}) }'"
+    Path("study.toml").write_text(
+        f'kind = "calibration"\n[model]\ncommand = "{line}"\nshell = true\n{PARAMETERS}'
+        f"[targets]\ny = 2\n[tolerances]\ny = 0.01\n{training}"
+    )
+    fit = read_study("study.toml").run()
+    assert fit.parameters["a"] == pytest.approx(np.log(2), abs=0.005)
+    calls = Path("calls").read_text()
+    assert read_study("study.toml").run().data.identical(fit.data)
+    assert Path("calls").read_text() == calls
+    shown = cardiuq("status", "study.toml").text
+    assert f"{fit.n_runs} of 50 runs" in shown
+    assert ("12 of 12 runs" in shown) == bool(training)
+
+
 @pytest.mark.parametrize(("text", "seconds"), [("90", 90), ('"1.5 min"', 90), ('"2H"', 7200)])
 def test_time_limits(cardiuq, text, seconds):
     Path("study.toml").write_text(f"{PARAMETERS}[execution]\ntime_limit = {text}")

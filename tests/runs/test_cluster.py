@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster
 import cardiuq as cq
 from cardiuq.cli.study_file import read_study
 from cardiuq.runs import cluster
+from cardiuq.runs.runner import Execution, Runner
 
 UNIT = {"a": (0, 1), "b": (0, 1)}
 STUDY = """
@@ -69,6 +70,20 @@ def test_time_limits_and_retries_hold_on_workers(client, evaluate, tmp_path):
     assert "time limit" in hung.error
     assert good.ok
     assert Path(calls).read_text().split().count("600") == 2
+
+
+def test_ctrl_c_ends_the_runs_in_flight_on_workers(client, evaluate, eventually, all_ended):
+    line = "[ {{a}} = 0 ] || { echo $$ >> {{here}}/pids; exec sleep 600; }; echo 1"
+    model = cq.Command(line, shell=True)
+    with (
+        pytest.raises(KeyboardInterrupt),
+        Runner(model, None, Execution(executor=client)) as runner,
+    ):
+        runner.start([{"a": 1}])
+        assert eventually(lambda: Path("pids").exists() and Path("pids").read_text())
+        raise KeyboardInterrupt
+    assert all_ended("pids")
+    assert evaluate(model, [0], executor=client)[0].ok
 
 
 def test_a_study_file_names_a_scheduler(client, write):

@@ -156,6 +156,7 @@ def test_no_shell_reads_the_arguments(write):
         (lambda: cq.Command(""), "empty"),
         (lambda: cq.Command("echo {{a}}", "../out.csv"), "own folder"),
         (lambda: cq.Command("echo {{a}}", templates="gone.txt"), "no file"),
+        (lambda: cq.Command("echo Solver 2 gave {{a}} ms")(a=1), "give a `pattern`"),
         (lambda: cq.Command("echo 1"), "never given 'a'"),
         (lambda: cq.Command("echo {{a}} {{A}}"), "Did you mean 'a'"),
         (lambda: cq.Command("no-such-simulator {{a}}"), "Cannot start"),

@@ -1,5 +1,6 @@
 """P16: an edited model is never given the old one's runs, and an unedited one always is."""
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 import cardiuq as cq
 from cardiuq.runs.function import PythonFunction
+from cardiuq.runs.identity import trace
 from cardiuq.runs.store import studies
 
 PYTHON = """
@@ -83,6 +85,88 @@ def test_edits(evaluate, program, model, file, old, new, changed):
     assert after.ok
     assert len(studies(Path("runs"))) == 1 + changed
     assert np.array_equal(before.values, after.values) != changed
+
+
+HIDDEN = {
+    "a wrapper's script": ("sh run.sh", "k.py", "print(7)", f"{sys.executable} -S $HERE/k.py"),
+    "a wrapper's program": ("sh run.sh", "bin/solver", "#!/bin/sh\necho 7", "$HERE/bin/solver"),
+    "a wrapper's data": ("sh run.sh", "mesh/heart.pts", "7", "cat $HERE/mesh/heart.pts"),
+    "a program's script": ("./run", "k.sh", "echo 7", "sh $HERE/k.sh"),
+    "a program beside a script": ("./k run.sh", "k", "#!/bin/sh\necho 7", ""),
+    "an option's file": ("sh run.sh --k={{here}}/k.txt", "k.txt", "7", "cat ${1#*=}"),
+    "an option's copy": ("sh run.sh --k=k.txt", "k.txt", "7", "cat ${1#*=}"),
+    "a base name": ("sh run.sh {{here}}/mesh/heart", "mesh/heart.pts", "7", "cat $1.pts"),
+    "a folder": ("sh run.sh {{here}}/mesh", "mesh/k", "7", "cat $1/k"),
+    "a path in code": (f"sh -c 'cat {{{{here}}}}/k #{'-' * 300}'", "k", "7", ""),
+    "a package": (f"{sys.executable} -S run.py", "lib/core.py", "k = 7", ""),
+}
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_an_edit_that_a_command_reaches_indirectly_is_noticed(evaluate, write, case):
+    command, file, text, wrapper = HIDDEN[case]
+    for name in ("run", "run.sh"):
+        write(name, f"#!/bin/sh\nHERE=$CARDIUQ_HERE\n{wrapper}")
+    write("run.py", "from lib.core import k\nprint(k)")
+    for value in ("7", "88", "88"):
+        write(file, text.replace("7", value))
+        (run,) = evaluate(cq.Command(command + " {{a}}"), [1], store="runs")
+        assert run.values == [int(value)]
+    assert len(studies(Path("runs"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "file"),
+    [
+        ("y = load('k.txt');", "k.txt"),
+        ("y = lib.k(a);", "+lib/k.m"),
+        ("addpath(fullfile(here, 'lib')); y = k(a);", "lib/k.m"),
+        ("addpath(genpath(fullfile(here, 'lib'))); y = k(a);", "lib/deep/down/k.m"),
+    ],
+)
+def test_what_a_matlab_function_reaches_is_part_of_it(write, body, file):
+    write("f.m", f"function y = f(a)\n{body}")
+    prints = []
+    for value in "778":
+        write(file, value)
+        write("results/f.m", str(len(prints)))
+        prints.append(trace(cq.Octave("f.m")).fingerprint)
+    assert prints[0] == prints[1] != prints[2]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: lambda a: np.loadtxt("notes.txt"),
+        lambda: cq.Command("sh -c 'cat $0' {{here}}/notes.txt {{a}}"),
+    ],
+)
+def test_data_that_is_edited_during_a_study_stops_it(evaluate, make):
+    def edit(progress):
+        if progress.done == 2:
+            Path("notes.txt").write_text("99")
+
+    with pytest.raises(cq.InputError, match="txt changed while the study ran"):
+        evaluate(make(), range(4), store="runs", progress=edit)
+    assert [run.values[0] for run in evaluate(make(), range(4), store="runs")] == [99] * 4
+    Path("notes.txt").write_text("8")
+    assert [run.values[0] for run in evaluate(make(), range(4), store="runs")] == [8] * 4
+    assert len(studies(Path("runs"))) == 2
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: lambda a: os.system(f"echo {a} > notes.txt") + np.loadtxt("notes.txt"),
+        lambda: cq.Command("sh logs.sh {{a}}"),
+        lambda: cq.Command("echo {{a}} | tee -a {{here}}/notes.txt", shell=True),
+    ],
+)
+def test_a_file_that_the_model_writes_changes_no_study(evaluate, write, caplog, make):
+    write("logs.sh", "echo $1 | tee -a $CARDIUQ_HERE/notes.txt")
+    first, again = (evaluate(make(), range(3), store="runs") for _ in range(2))
+    assert [run.duration for run in first] == [run.duration for run in again]
+    assert caplog.text.count("seems to write the file notes.txt") == 1
 
 
 def closure(gain):

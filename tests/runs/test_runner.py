@@ -1,5 +1,6 @@
 import os
 import random
+import signal
 import sys
 import threading
 import time
@@ -74,6 +75,22 @@ def test_a_worker_survives_crashes_and_prints(evaluate):
     assert "status 9" in runs[1].error
     assert "gave up" in runs[2].log + runs[2].error
     assert runs[3].log == "trying 3\n"
+
+
+@pytest.mark.parametrize("status", [0, "gave up"])
+def test_a_model_that_exits_fails_its_run_and_not_the_study(evaluate, status):
+    good, bad = evaluate(lambda a: sys.exit(status) if a else 1, [0, 1])
+    assert good.ok
+    assert bad.error == f"SystemExit: {status}"
+
+
+def test_a_signal_handler_that_exits_ends_the_study(evaluate):
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        with pytest.raises(SystemExit):
+            evaluate(lambda a: signal.raise_signal(signal.SIGTERM), [0])
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def test_a_function_that_hangs_is_ended_and_the_next_runs(evaluate):

@@ -145,6 +145,19 @@ def test_a_longer_time_limit_repeats_only_the_runs_that_met_the_old_one(evaluate
     assert (slow.ok, again[1].ok, again[0].duration) == (False, True, quick.duration)
 
 
+def test_more_retries_repeat_the_runs_that_an_outage_cost(evaluate):
+    line = "echo {{a}} >> $CARDIUQ_HERE/calls; cat $CARDIUQ_HERE/licence-{{a}}"
+    model = cq.Command(line, shell=True)
+    Path("licence-0").write_text("1")
+    evaluate(model, range(3), store="runs")
+    Path("licence-1").write_text("1")
+    for retries, oks in [(0, 1), (1, 2), (1, 2)]:
+        assert (
+            sum(run.ok for run in evaluate(model, range(3), store="runs", retries=retries)) == oks
+        )
+    assert Path("calls").read_text().split() == list("012122")
+
+
 def test_a_moved_study_resumes(write, evaluate):
     write("old/sim.sh", "echo $1")
     durations = []

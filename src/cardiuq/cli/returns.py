@@ -15,6 +15,7 @@ from cardiuq.core.parameters import Parameters
 from cardiuq.io.cells import is_missing, is_number
 from cardiuq.io.tables import Table, read_table
 from cardiuq.runs.readout import Readout, read_outputs
+from cardiuq.runs.values import Spool
 
 ID = "{id}"
 ROUNDING = 1e-3  # of a parameter's range or size: what a table's few digits may lose
@@ -22,7 +23,7 @@ ROUNDING = 1e-3  # of a parameter's range or size: what a table's few digits may
 
 class _Given(NamedTuple):
     place: str
-    values: Floats
+    digest: int | None  # of its outputs, unless it failed
 
 
 class Returns:
@@ -32,6 +33,7 @@ class Returns:
         self._parameters, self._batches = parameters, batches
         self._given: dict[int, _Given] = {}
         self._layout: Layout | None = None
+        self._values, self._spooled = Spool(), list[int]()
         self.notes: list[str] = []
         frames = [batch.points for batch in batches]
         none = pd.DataFrame(columns=list(parameters.names), index=pd.Index([], int), dtype=float)
@@ -46,7 +48,7 @@ class Returns:
         for number, place, outputs in runs:
             try:
                 self._layout = self._layout or Layout.of(outputs)
-                self._add(number, _Given(place, self._layout.flatten(outputs)))
+                self._add(number, place, self._layout.flatten(outputs))
             except OutputError as error:
                 raise InputError(f"{place}: {error}") from None
 
@@ -64,19 +66,27 @@ class Returns:
         if self._layout is None:
             raise InputError("The results hold no runs. Give a table with a row for each run.")
         awaited = [number for batch in self.outstanding for number in batch.points.index]
-        ids = sorted(self._given)
-        values = np.array([self._given[number].values for number in ids])
-        return self.points.drop(awaited).sort_index(), self._layout.label(values, {"run": ids})
+        for number in self._given.keys() - set(self._spooled):
+            self._spool(number, np.full(self._layout.size, np.nan))
+        outputs = self._layout.label(self._values.matrix(), {"run": self._spooled})
+        return self.points.drop(awaited).sort_index(), outputs
 
-    def _add(self, number: int, new: _Given) -> None:
+    def _add(self, number: int, place: str, values: Floats) -> None:
         """A run that failed may be given again."""
         old = self._given.get(number)
-        if old is None or not np.isfinite(old.values).all():
-            self._given[number] = new
-        elif np.isfinite(new.values).all() and not np.array_equal(old.values, new.values):
+        digest = hash((values + 0.0).tobytes()) if np.isfinite(values).all() else None
+        if old is None or old.digest is None:
+            self._given[number] = _Given(place, digest)
+            if digest is not None:
+                self._spool(number, values)
+        elif digest not in (None, old.digest):
             raise InputError(
-                f"Run {number} has two different results: {old.place}, and {new.place}. Keep one."
+                f"Run {number} has two different results: {old.place}, and {place}. Keep one."
             )
+
+    def _spool(self, number: int, values: Floats) -> None:
+        self._values.append(values)
+        self._spooled.append(number)
 
     def _files(self, pattern: str) -> Iterator[tuple[int, str, Any]]:
         paths = {number: Path(pattern.replace(ID, str(number))) for number in self.points.index}
@@ -110,16 +120,19 @@ class Returns:
         parameters = self._parameters
         inputs = (*parameters.names, *parameters.fixed, id_name(parameters, table))
         taken = {table.position(name) for name in inputs if name and name in table}
-        columns = {}
-        for position, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
-            if position in taken:
-                continue
-            # pandas writes its row numbers under an empty heading.
-            unnamed = name == str(position + 1) == "1" and "2" not in table
-            if unnamed or not (any(map(is_number, cells)) or all(map(is_missing, cells))):
-                self.notes.append(f"{table.source}: the column {name!r} is not read as an output.")
-            else:
-                columns[name] = table.numbers(name)
+        every = enumerate(zip(table.names, table.columns, strict=True))
+        others = {name: cells for position, (name, cells) in every if position not in taken}
+        numeric = [name for name, cells in others.items() if any(map(is_number, cells))]
+        if table.names[0] == "1" and "1" in numeric and "2" not in table:
+            numeric.remove("1")  # pandas writes its row numbers under an empty heading
+        # A blank column is for remarks, unless it is a known output or every run has failed.
+        blank = [name for name, cells in others.items() if all(map(is_missing, cells))]
+        known = self._layout.slices if self._layout else () if numeric else blank
+        columns = {
+            n: table.numbers(n) for n in others if n in numeric or (n in blank and n in known)
+        }
+        for name in (name for name in others if name not in columns):
+            self.notes.append(f"{table.source}: the column {name!r} is not read as an output.")
         if not columns:
             raise InputError(
                 f"{table.source} has no column of outputs, only {listing(table.names)}. "

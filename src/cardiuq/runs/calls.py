@@ -1,6 +1,7 @@
 """One call of a model, and what came of it."""
 
 import errno
+import signal
 import time
 import traceback
 from abc import ABC, abstractmethod
@@ -30,7 +31,7 @@ class Outcome:
     log: str = ""
     duration: float = 0.0
 
-    def fail(self, exception: Exception) -> "Outcome":
+    def fail(self, exception: Exception | SystemExit) -> "Outcome":
         if isinstance(exception, OSError) and exception.errno in (errno.ENOSPC, errno.EDQUOT):
             raise StudyStopped(
                 f"The disk is full ({exception}). Free some space, and start the study again."
@@ -72,7 +73,9 @@ def call(model: Callable[..., Any], inputs: Inputs, supervisor: Supervisor) -> O
             outcome.returned = model(**inputs)
     except StudyStopped:
         raise
-    except Exception as exception:
+    except (Exception, SystemExit) as exception:
+        if isinstance(exception, SystemExit) and _comes_from_a_signal(exception):
+            raise
         outcome.fail(exception)
         if not isinstance(model, Simulator):
             inside_model = exception.__traceback__ and exception.__traceback__.tb_next
@@ -80,6 +83,13 @@ def call(model: Callable[..., Any], inputs: Inputs, supervisor: Supervisor) -> O
     outcome.duration = time.perf_counter() - started
     outcome.log = "".join(log)
     return outcome
+
+
+def _comes_from_a_signal(exception: BaseException) -> bool:
+    """A handler that exits, as at a job's wall time, ends the study and not just one run."""
+    handlers = (signal.getsignal(number) for number in signal.valid_signals())
+    codes = {getattr(handler, "__code__", None) for handler in handlers}
+    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(exception.__traceback__))
 
 
 def match_parameters(inputs: Inputs, used: Collection[str], remedy: str) -> None:

@@ -1,5 +1,6 @@
 """Any program as a model, through templated arguments and input files."""
 
+import glob
 import json
 import os
 import re
@@ -11,15 +12,16 @@ from pathlib import Path
 from cardiuq.core.errors import InputError
 from cardiuq.core.files import PathLike
 from cardiuq.runs.calls import Inputs, match_parameters
-from cardiuq.runs.identity import FileContents
+from cardiuq.runs.data_files import DataFiles, named_by_shell
 from cardiuq.runs.placeholders import Filler
 from cardiuq.runs.program import HERE_LINK, HERE_VARIABLE, Launch, Program, Workspace
 from cardiuq.runs.readout import Readout, check_inside, several
-from cardiuq.runs.sources import is_script, named_by
+from cardiuq.runs.sources import files_in, is_script, is_shell_script, named_by
 
 HERE = "{{here}}"
 _FROM_HERE = re.compile(re.escape(HERE) + r"/[\w./-]+")
 _PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
+_OPTION = re.compile(r"^-{0,2}[\w.-]+=")
 _PLAIN_PATH = re.compile(r"[\w./-]+")
 _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin")
@@ -51,21 +53,22 @@ class Command(Program):
         self._templates = {_filled_name(path, workspace): _read_template(path) for path in paths}
         words = _words(command, shell)
         own = {*readout.files, *self._templates, inputs}
-        named = {word: _named_path(word, workspace) for word in words if word not in own}
+        values = [*words, *(_OPTION.sub("", word) for word in words)]  # as in --mesh=heart.pts
+        named = {word: _named_path(word, workspace) for word in values if word not in own}
         files = {word: path for word, path in named.items() if os.path.isfile(path)}  # noqa: PTH113
         scripts = {word: path for word, path in files.items() if is_script(path)}
         self._arguments = [str(scripts.get(word, word)) for word in words]
         if HERE not in words[0]:
             self._arguments[0] = workspace.program(words[0])
         in_place = {word for word in named if HERE in word or Path(word).is_absolute()}
-        mentioned = _FROM_HERE.findall("\n".join(self._templates.values()))
-        data = sorted({*in_place, *mentioned} - {words[0]})
-        self._data = [FileContents(_named_path(word, workspace)) for word in data]
-        staying = in_place if shell else {*in_place, *scripts, words[0]}
+        mentioned = _FROM_HERE.findall("\n".join([*self._templates.values(), *words]))
+        data = sorted({*filter(_is_a_path, in_place), *mentioned} - {words[0]})
+        self._data = [_named_path(word, workspace) for word in data]
+        staying = in_place if shell else {*in_place, *scripts.keys() & set(words), words[0]}
         copied = [path for word, path in files.items() if word not in staying]
-        sources = [file for path in scripts.values() for file in named_by(path, [path.parent])]
-        if not scripts:  # an interpreter's update doesn't change the model
-            sources += _own_program(self._arguments[0].replace(HERE, str(workspace.folder)))
+        program = self._arguments[0].replace(HERE, str(workspace.folder))
+        sources = _code(program, list(scripts.values()), Path(workspace.folder))
+        self._possible = _possible_inputs(self._data, sources, Path(workspace.folder))
         super().__init__(readout, workspace, sources, copied)
 
     def definition(self) -> object:
@@ -74,7 +77,7 @@ class Command(Program):
             "templates": self._templates,
             "inputs": self._inputs,
             "shell": self._shell,
-            "data": self._data,
+            "data": [DataFiles(self._data), DataFiles(self._possible, are_inputs=False)],
         }
 
     def launch(self, inputs: Inputs) -> Launch:
@@ -145,13 +148,35 @@ def _split(command: str, shell: bool) -> list[str]:
     return [re.sub("\0", lambda _: next(placeholders, ""), word) for word in words]
 
 
+def _is_a_path(word: str) -> bool:
+    """Not a piece of code with a path in it, as may follow `sh -c`."""
+    return word.startswith(HERE) or HERE not in word
+
+
 def _named_path(word: str, workspace: Workspace) -> Path:
     return Path(workspace.folder, word.replace(HERE, str(workspace.folder)))
 
 
-def _own_program(program: str) -> list[Path]:
-    found = shutil.which(program)
-    return [Path(found)] if found and str(Path(found).parent) not in _SYSTEM_FOLDERS else []
+def _code(program: str, scripts: list[Path], folder: Path) -> list[Path]:
+    """The files of the program and its scripts. An interpreter's update changes no model."""
+    installed = []
+    if found := shutil.which(program):
+        if Path(found).is_relative_to(folder) and program == found:
+            scripts = [*scripts, Path(found)]
+        elif not scripts and str(Path(found).parent) not in _SYSTEM_FOLDERS:
+            installed = [Path(found)]
+    return [*installed, *(f for path in scripts for f in named_by(path, [path.parent, folder]))]
+
+
+def _possible_inputs(data: Sequence[Path], sources: Sequence[Path], folder: Path) -> list[Path]:
+    """What lies in a folder or begins with a mesh's base name, and what shell scripts name."""
+    paths = (Path(os.path.normpath(path)) for path in data)
+    inside = [p for p in paths if Path(os.path.normpath(folder)) in p.parents and not p.is_file()]
+    found = files_in(filter(Path.is_dir, inside))
+    found += [file for path in inside for file in path.parent.glob(glob.escape(path.name) + ".*")]
+    for script in filter(is_shell_script, sources):
+        found += named_by_shell(script.read_text(errors="replace"), [script.parent, folder])
+    return found
 
 
 def _filled_name(template: Path, workspace: Workspace) -> str:

@@ -20,7 +20,7 @@ class PythonFunction:
     def __init__(
         self, reference: str, folder: PathLike = ".", depends: Iterable[Path] = ()
     ) -> None:
-        self._depends = Sources(depends, leaving_out=())
+        self._depends = Sources(depends)
         file, _, self._name = reference.rpartition(":")
         self._path = Path(folder, Path(file).expanduser()).absolute()
         if not file or not all(part.isidentifier() for part in self._name.split(".")):

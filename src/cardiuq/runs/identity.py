@@ -15,23 +15,22 @@ import sysconfig
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from cardiuq.runs.data_files import read_by_function
+from cardiuq.runs.data_files import DataFiles, file_digest, may_write, read_by_function
 
 Fingerprint = dict[str, str]
 
 SEPARATOR = " > "
-BULK = "(contents)"
+BULK, FILE = "(contents)", "the file "
 OWN_IDENTITY = "cardiuq_identity"
 WIDEST, DEEPEST, MOST_NESTED = 1000, 8, 100
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, PurePath, np.generic, np.dtype)
@@ -39,20 +38,21 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, PurePath, np
 _UNSTABLE = (np.random.RandomState, np.random.Generator, type(os.environ))
 
 
-@dataclass(frozen=True)
-class FileContents:
-    """Stands for the bytes of a file, in a model's `cardiuq_identity`."""
+class Trace(NamedTuple):
+    """`inputs` are the data files that the model shows no sign of writing."""
 
-    path: Path
+    fingerprint: Fingerprint
+    inputs: set[Path]
 
 
-def fingerprint(model: object) -> Fingerprint:
+def trace(model: object) -> Trace:
     walk = _Walk()
     parts = dict(walk.part(model).flatten("model", DEEPEST))
     # Apart from the code, so that a cache which the model has yet to write changes nothing.
     for name, paths in groupby(sorted(walk.files, key=attrgetter("name")), attrgetter("name")):
-        parts[f"the file {name}"] = _digest(str(sorted(set(map(file_digest, paths)))))
-    return parts
+        digests = {file_digest(path) for path in paths if os.path.isfile(path)}  # noqa: PTH113
+        parts[FILE + name] = _digest(str(sorted(digests)))
+    return Trace(parts, walk.inputs - walk.written)
 
 
 def differences(stored: Fingerprint, present: Fingerprint) -> list[str]:
@@ -70,11 +70,6 @@ def without_state(kept: Fingerprint, before: Fingerprint, after: Fingerprint) ->
         for path, digest in kept.items()
         if path.removesuffix(SEPARATOR + BULK) not in changed and not path.startswith(lists)
     }
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def is_library(module: str | None) -> bool:
@@ -116,7 +111,7 @@ class _Walk:
         # The values are kept so that no id is used twice.
         self._seen: dict[int, tuple[object, _Part]] = {}
         self._depth = 0
-        self.files: set[Path] = set()
+        self.files, self.inputs, self.written = set[Path](), set[Path](), set[Path]()
 
     def part(self, value: Any) -> _Part:
         if isinstance(value, _PLAIN):
@@ -142,8 +137,12 @@ class _Walk:
             return self._open(value.cardiuq_identity)
         if isinstance(value, FunctionType):
             label, members = _open_function(value)
-            self.files.update(_data_files(value, members))
+            self._note_files(value, members)
             return label, members
+        if isinstance(value, DataFiles):
+            self.files.update(value.paths)
+            self.inputs.update(filter(os.path.isfile, value.paths) if value.are_inputs else ())
+            return "files", {}
         if isinstance(value, _PLAIN):
             return repr(value), {}
         if isinstance(value, _UNSTABLE):
@@ -156,14 +155,23 @@ class _Walk:
             return str(sorted(self.part(member).digest for member in value)), {}
         return _open_data(value) or _open_object(value)
 
+    def _note_files(self, function: FunctionType, members: Mapping[str, Any]) -> None:
+        if is_library(function.__globals__.get("__name__")):
+            return
+        blocks = list(_blocks(function.__code__))
+        constants = (constant for block in blocks for constant in block.co_consts)
+        values = [*constants, *members.values(), *(function.__defaults__ or ())]
+        names = [name for block in blocks for name in block.co_names]
+        found = read_by_function(names, values, Path(function.__code__.co_filename).parent)
+        paths = [path.resolve() for path in found]
+        self.files.update(paths)
+        (self.written if may_write(names, values) else self.inputs).update(paths)
+
     def _key(self, key: object) -> str:
         return key if isinstance(key, str) else f"({self.part(key).digest})"
 
 
 def _open_data(value: Any) -> tuple[str, Mapping[str, Any]] | None:
-    if isinstance(value, FileContents):
-        filled = value.path.is_file() and value.path.stat().st_size
-        return "file", {BULK: file_digest(value.path)} if filled else {}
     if isinstance(value, np.ndarray):
         label = f"{value.dtype} {value.shape}"
         if value.dtype.hasobject or value.size == 1 or isinstance(value, np.ma.MaskedArray):
@@ -242,17 +250,6 @@ def _open_function(function: FunctionType) -> tuple[str, Mapping[str, Any]]:
     return "function", {"(code)": code_text, **members, "(attributes)": attributes}
 
 
-def _data_files(function: FunctionType, members: Mapping[str, Any]) -> list[Path]:
-    if is_library(function.__globals__.get("__name__")):
-        return []
-    blocks = list(_blocks(function.__code__))
-    constants = (constant for block in blocks for constant in block.co_consts)
-    values = [*constants, *members.values(), *(function.__defaults__ or ())]
-    names = (name for block in blocks for name in block.co_names)
-    found = read_by_function(names, values, Path(function.__code__.co_filename).parent)
-    return [path.resolve() for path in found]
-
-
 def _used_of(value: object, names: list[str], inside: tuple[object, ...] = ()) -> object:
     """Of one of the user's modules, the attributes that some code names."""
     if not isinstance(value, ModuleType) or is_library(value.__name__) or value in inside:
@@ -261,7 +258,7 @@ def _used_of(value: object, names: list[str], inside: tuple[object, ...] = ()) -
     return {name: _used_of(vars(value)[name], names, (*inside, value)) for name in used}
 
 
-def _own_source(module: str) -> list[FileContents]:
+def _own_source(module: str) -> DataFiles:
     """The files of a user's module or package that is imported only when a function runs."""
     package = module.partition(".")[0]
     with suppress(ImportError, ValueError):
@@ -269,8 +266,8 @@ def _own_source(module: str) -> list[FileContents]:
         if spec and spec.origin and spec.has_location and not _is_installed(spec.origin):
             file = Path(spec.origin)
             files = file.parent.rglob("*.py") if spec.submodule_search_locations else [file]
-            return [FileContents(path) for path in sorted(files)]
-    return []
+            return DataFiles(sorted(files))
+    return DataFiles([])
 
 
 def _blocks(code: CodeType) -> Iterable[CodeType]:

@@ -43,6 +43,7 @@ class Record:
     layout: int | None = None
     place: Place | None = None
     ended_at_limit: float | None = None
+    retries: int = 0  # that a failed run has had
 
     def to_event(self) -> Event:
         run = self.run
@@ -55,13 +56,14 @@ class Record:
             "layout": self.layout,
             "values": self.place,
             "ended_at_limit": self.ended_at_limit,
+            "retries": self.retries,
         }
 
     @classmethod
     def from_event(cls, event: Event) -> "Record":
         texts = event["error"], event["log"]
         run = Run(event["run"], event["inputs"], None, *texts, event["duration"])
-        return cls(run, event["layout"], event["values"], event["ended_at_limit"])
+        return cls(run, event["layout"], event["values"], event["ended_at_limit"], event["retries"])
 
 
 @dataclass

@@ -11,11 +11,11 @@ import numpy as np
 from cardiuq.core.arrays import Floats
 from cardiuq.core.outputs import Layout, OutputError
 from cardiuq.runs.calls import Inputs
+from cardiuq.runs.execution import Execution
 from cardiuq.runs.journal import Event, Record, Run
-from cardiuq.runs.store import Store, writing
-from cardiuq.runs.values import DTYPE, ValueFile
+from cardiuq.runs.store import Store
+from cardiuq.runs.values import DTYPE, MEMORY_BYTES, ValueFile, writing
 
-MEMORY_BYTES = 256 * 2**20
 LAYOUTS_TRIED = 8
 
 logger = logging.getLogger("cardiuq")
@@ -26,7 +26,7 @@ class Ledger:
     chosen, so that neither one odd run nor the order in which runs end decides it.
     """
 
-    def __init__(self, store: Store | None, time_limit: float | None) -> None:
+    def __init__(self, store: Store | None, execution: Execution) -> None:
         self.planned: dict[int, dict[str, Any]] = {}
         self.records: dict[int, Record] = {}
         self._store = store
@@ -35,7 +35,7 @@ class Ledger:
         self._chosen: int | None = None
         self._room = MEMORY_BYTES
         if store:
-            self._resume(store, time_limit or np.inf)
+            self._resume(store, execution)
 
     @property
     def layout(self) -> Layout | None:
@@ -122,7 +122,7 @@ class Ledger:
             self._values = ValueFile(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         return self._values
 
-    def _resume(self, store: Store, time_limit: float) -> None:
+    def _resume(self, store: Store, execution: Execution) -> None:
         history = store.history
         self.planned = history.planned
         # Layouts count from 0 without a gap. Those past a damaged line are made again.
@@ -136,7 +136,7 @@ class Ledger:
         for number, record in history.records.items():
             if record.run.ok and not self._load(record):
                 logger.warning("Run %d in %s is damaged, and is made again.", number, store.folder)
-            elif (record.ended_at_limit or np.inf) >= time_limit:
+            elif record.run.ok or not _has_another_chance(record, execution):
                 self.records[number] = record
 
     def _load(self, record: Record) -> bool:
@@ -147,3 +147,8 @@ class Ledger:
         if self._room >= 0:
             record.run.values = np.frombuffer(data, DTYPE)
         return True
+
+
+def _has_another_chance(failed: Record, execution: Execution) -> bool:
+    more_time = (failed.ended_at_limit or np.inf) < (execution.time_limit or np.inf)
+    return more_time or failed.retries < execution.retries

@@ -1,7 +1,10 @@
 """The places where runs are made: this process, local workers, or the user's executor."""
 
 import queue
+import uuid
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
 
 from cardiuq.core.outputs import Model
 from cardiuq.runs.calls import Inputs, Outcome, Simulator, StudyStopped, call
@@ -11,6 +14,9 @@ from cardiuq.runs.shipping import Parcel
 from cardiuq.runs.worker import Worker, portable
 
 MOST_SUBMITTED = 4096
+STOP_SECONDS = 10
+
+_supervisors: dict[str, Supervisor] = {}
 
 
 class Pool:
@@ -97,6 +103,19 @@ class LocalPool(_FuturesPool):
             self._supervisor.close()
 
 
+class _Remote(NamedTuple):
+    """Names a study's supervisor in each of an executor's processes."""
+
+    study: str
+    time_limit: float | None
+
+    def supervisor(self) -> Supervisor:
+        return _supervisors.setdefault(self.study, Supervisor(self.time_limit))
+
+    def stop(self) -> None:
+        self.supervisor().close()
+
+
 class ExecutorPool(_FuturesPool):
     """The user's executor, which stays open afterwards."""
 
@@ -105,8 +124,9 @@ class ExecutorPool(_FuturesPool):
     def __init__(self, model: Model, execution: Execution) -> None:
         super().__init__(model, execution)
         self._executor = execution.executor
-        self._is_dask = hasattr(self._executor, "get_executor")
-        if self._is_dask:
+        self._remote = _Remote(uuid.uuid4().hex, execution.time_limit)
+        self._dask = self._executor if hasattr(self._executor, "get_executor") else None
+        if self._dask:
             # Dask would otherwise take a retry for the same task, and not run it.
             self._executor = self._executor.get_executor(pure=False)
         self._in_process = isinstance(self._executor, ThreadPoolExecutor)
@@ -115,7 +135,7 @@ class ExecutorPool(_FuturesPool):
 
     def submit(self, number: int, inputs: Inputs) -> None:
         # Processes that are started from our own threads can be ended from here on Ctrl-C.
-        limit = self._supervisor if self._in_process else self._supervisor.time_limit
+        limit = self._supervisor if self._in_process else self._remote
         try:
             self._watch(number, self._executor.submit(run_model, self._parcel, inputs, limit))
         except RuntimeError as error:
@@ -134,14 +154,17 @@ class ExecutorPool(_FuturesPool):
     def close(self) -> None:
         for future in self._numbers:
             future.cancel()
-        if self._is_dask and self._numbers:
-            self._executor.shutdown(wait=False)
+        if self._dask and self._numbers:
+            # Dask cannot cancel a task that has begun. The cluster may be what stopped the study.
+            with suppress(Exception):
+                self._executor.shutdown(wait=False)
+                self._dask.run(self._remote.stop, on_error="ignore", callback_timeout=STOP_SECONDS)
         self._supervisor.close()
 
 
-def run_model(parcel: Parcel, inputs: Inputs, limit: Supervisor | float | None) -> Outcome:
+def run_model(parcel: Parcel, inputs: Inputs, limit: Supervisor | _Remote) -> Outcome:
     """One run, as an executor's task."""
-    supervisor = limit if isinstance(limit, Supervisor) else Supervisor(limit)
+    supervisor = limit if isinstance(limit, Supervisor) else limit.supervisor()
     if supervisor.time_limit is None or isinstance(parcel.model, Simulator):
         return portable(call(parcel.model, inputs, supervisor))
     worker = Worker(parcel.pickled, supervisor)

@@ -68,7 +68,7 @@ class Readout:
             return self.label(_merged(paths))
         if not (text := printed.read_text(errors="replace")).strip():
             raise RunError("The simulator printed nothing. If it writes a file, name that file.")
-        return self.label(parse_arrays(text, "The simulator's standard output"))
+        return self.label(_printed(text))
 
     def label(self, arrays: Arrays) -> Any:
         """What a model returns: a dict, or an array if the numbers have no name."""
@@ -124,6 +124,16 @@ def read_outputs(path: Path) -> Arrays:
     contents = read_contents(path)
     arrays = contents.arrays.items()
     return named_floats(contents) | {name: a for name, a in arrays if np.iscomplexobj(a)}
+
+
+def _printed(text: str) -> Arrays:
+    try:
+        if arrays := parse_arrays(text, "The simulator's standard output"):
+            return arrays
+        fault = "The simulator's standard output holds no table of numbers."
+    except InputError as error:
+        fault = str(error)
+    raise RunError(f"{fault} To pick numbers out of other text, give a `pattern`.")
 
 
 def _merged(paths: Sequence[Path]) -> Arrays:

@@ -62,7 +62,7 @@ class Runner:
             self._store = None
             if execution.store is not None:
                 self._store = Store(execution.store, self._model, self._identity)
-            self._ledger = Ledger(self._store, execution.time_limit)
+            self._ledger = Ledger(self._store, execution)
             opened.callback(self._ledger.close)
             self.slots = execution.parallel  # how many runs can go at once
             self._ledger.note({"budget": self._budget, "workers": self.slots, "finished": False})
@@ -197,12 +197,12 @@ class Runner:
             except OutputError as error:
                 outcome.fail(error)
         run.error = outcome.error
-        timed_out = isinstance(outcome.exception, TimeLimitError)
-        return Record(run, ended_at_limit=self.execution.time_limit if timed_out else None)
+        limit = self.execution.time_limit if isinstance(outcome.exception, TimeLimitError) else None
+        return Record(run, ended_at_limit=limit, retries=self.execution.retries)
 
     def _keep(self, record: Record) -> None:
-        if self._store and not self._made:
-            self._store.note_model_state()
+        if self._store:
+            self._store.check_model(record.run.ok)
         self._ledger.add(record)
         self._made += 1
         self._succeeded += record.run.ok

@@ -6,7 +6,10 @@ from statistics import fmean
 
 from cardiuq.runs.journal import History, Run
 from cardiuq.runs.progress import Progress
-from cardiuq.runs.store import JOURNAL, is_running, read_definition, studies
+from cardiuq.runs.store import DEFINITION, JOURNAL, is_running, read_definition
+
+DEEPEST = 4
+_JOURNALS = f"study-*/{JOURNAL}"
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,11 @@ class Status:
 
 
 def read_statuses(store: Path) -> list[Status]:
-    """Every study in a store. The one that was last written to comes last."""
-    started = (folder for folder in studies(store) if (folder / JOURNAL).is_file())
-    return sorted(map(_status, started), key=lambda status: status.changed)
+    """Every study in a store. One that runs, or else the one last written to, comes last."""
+    # A study's stages and patients have stores of their own, inside its store.
+    journals = (path for depth in range(DEEPEST) for path in store.glob("*/" * depth + _JOURNALS))
+    started = (path.parent for path in journals if path.with_name(DEFINITION).is_file())
+    return sorted(map(_status, started), key=lambda s: (s.state == "running", s.changed))
 
 
 def _status(folder: Path) -> Status:

@@ -4,18 +4,18 @@ import json
 import logging
 import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from cardiuq.core.errors import InputError, listing
-from cardiuq.core.files import PathLike, WriteError, replacing
-from cardiuq.runs.identity import differences, fingerprint, without_state
+from cardiuq.core.files import PathLike, replacing
+from cardiuq.runs.identity import FILE, differences, trace, without_state
 from cardiuq.runs.journal import Event, History, encode, to_json
-from cardiuq.runs.values import ValueFile, write_all
+from cardiuq.runs.sources import Sources
+from cardiuq.runs.values import ValueFile, write_all, writing
 
 FORMAT_VERSION = 1
 DEFINITION, JOURNAL, VALUES, LOCK = "study.json", "journal.txt", "values.f64", "lock"
@@ -31,7 +31,8 @@ class Store:
     def __init__(self, root: PathLike, model: object, identity: Any) -> None:
         self.root = Path(root).expanduser().absolute()
         self._model = model
-        self._at_start = fingerprint(model)
+        self._at_start, inputs = trace(model)
+        self._inputs, self._has_worked = Sources(sorted(inputs)), False
         self._synced = -SYNC_SECONDS
         with writing(self.root), ExitStack() as opened:
             self.root.mkdir(parents=True, exist_ok=True)
@@ -57,17 +58,35 @@ class Store:
                 os.fsync(self._journal.fileno())
             self._synced = time.monotonic()
 
-    def note_model_state(self) -> None:
-        """Leave out of the definition what the model has changed by running."""
-        kept = without_state(self._definition["model"], self._at_start, fingerprint(self._model))
-        if kept != self._definition["model"]:
-            self._definition["model"] = kept
-            _write_definition(self.folder, self._definition)
+    def check_model(self, worked: bool) -> None:
+        """Before a run is kept. The first that works shows which files the model writes itself."""
+        if self._has_worked:
+            self._inputs.verify()
+        elif worked:
+            self._has_worked = True
+            self._inputs.forget_touched()
+            self._note_model_state()
 
     def close(self) -> None:
         with self._opened:
             self.sync(after=0)
-            self.note_model_state()
+            self._note_model_state()
+
+    def _note_model_state(self) -> None:
+        """Leave out of the definition what the model has changed by running."""
+        edits = {FILE + path.name for path in self._inputs.files}
+        before = {part: digest for part, digest in self._at_start.items() if part not in edits}
+        stored = self._definition["model"]
+        kept = without_state(stored, before, trace(self._model).fingerprint)
+        if files := [part for part in stored if part.startswith(FILE) and part not in kept]:
+            logger.warning(
+                "The model seems to write %s, so edits there will not be noticed. If it was you "
+                "who made the change, move %s away and start again.",
+                *(listing(files, 4), self.folder),
+            )
+        if kept != stored:
+            self._definition["model"] = kept
+            _write_definition(self.folder, self._definition)
 
     def _find_or_add(self, identity: Any) -> tuple[Path, dict[str, Any]]:
         folders, changes = studies(self.root), []
@@ -87,17 +106,6 @@ class Store:
         definition = {"format": FORMAT_VERSION, "study": identity, "model": self._at_start}
         _write_definition(folder, definition)
         return folder, definition
-
-
-@contextmanager
-def writing(folder: object) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise WriteError(
-            f"Cannot keep runs in {folder}: {error.strerror or error}. Free some space or choose "
-            "a folder that you can write to, and start again: stored runs are not repeated."
-        ) from error
 
 
 def studies(root: Path) -> list[Path]:

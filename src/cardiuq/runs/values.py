@@ -2,14 +2,20 @@
 
 import mmap
 import os
+import tempfile
+import weakref
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
 
 from cardiuq.core.arrays import Floats
+from cardiuq.core.files import WriteError
 
 DTYPE = np.dtype("<f8")
+MEMORY_BYTES = 256 * 2**20
 Place = tuple[int, int, int]  # first byte, count of numbers, CRC-32
 
 
@@ -40,8 +46,45 @@ class ValueFile:
         """A read-only vector that takes no memory, and stays valid after the file is closed."""
         start, count, _ = place
         if start + count * DTYPE.itemsize > len(self._mapped):
-            self._mapped = mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._mapped = _mapped(self.file)
         return np.frombuffer(self._mapped, DTYPE, count, start)
+
+
+class Spool:
+    """Rows of one length. If they outgrow `MEMORY_BYTES`, they move to a temporary file."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
+        self._count = 0
+        weakref.finalize(self, self._file.close)
+
+    def append(self, row: Floats) -> None:
+        with writing(tempfile.gettempdir()):
+            self._file.write(row.astype(DTYPE, copy=False).tobytes())
+            self._file.flush()
+        self._count += 1
+
+    def matrix(self) -> Floats:
+        """All rows so far, read-only."""
+        if self._file.tell() > MEMORY_BYTES:
+            return np.frombuffer(_mapped(self._file), DTYPE).reshape(self._count, -1)
+        self._file.seek(0)
+        return np.frombuffer(self._file.read(), DTYPE).reshape(self._count, -1)
+
+
+def _mapped(file: IO[bytes]) -> mmap.mmap:
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+@contextmanager
+def writing(folder: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(
+            f"Cannot keep runs in {folder}: {error.strerror or error}. Free some space or choose "
+            "a folder that you can write to, and start again: stored runs are not repeated."
+        ) from error
 
 
 def write_all(file: IO[bytes], data: bytes | memoryview) -> None:

@@ -12,7 +12,7 @@ from cardiuq.core.errors import InputError
 if TYPE_CHECKING:
     from cardiuq.runs.status import Status
 
-_FAILURES_SHOWN = 5
+_FAILURES_SHOWN = _OTHERS_SHOWN = 5
 
 
 def command(
@@ -32,8 +32,7 @@ def command(
         _show_run(statuses[-1], run)
     else:
         _show_study(statuses[-1])
-        for other in reversed(statuses[:-1]):
-            say(f"Also in the store: {other.folder.name}, {other.state}, {other.progress}.", "dim")
+        _show_others(statuses[-2::-1], store)
 
 
 def _store(study: Path) -> Path:
@@ -60,6 +59,16 @@ def _show_study(status: "Status") -> None:
         say(f"Run {run.number} failed: {run.error}")
     if failures:
         say(f"--run {failures[-1].number} shows a run's inputs and log.", "dim")
+        say("With more `retries` in [execution], the next start tries failed runs again.", "dim")
+
+
+def _show_others(others: list["Status"], store: Path) -> None:
+    for other in others[:_OTHERS_SHOWN]:
+        name = other.folder.relative_to(store)
+        say(f"Also in the store: {name}, {other.state}, {other.progress}.", "dim")
+    if rest := others[_OTHERS_SHOWN:]:
+        finished, runs = sum(s.state == "finished" for s in rest), sum(len(s.runs) for s in rest)
+        say(f"And {len(rest)} more, of which {finished} have finished, with {runs} runs.", "dim")
 
 
 def _show_run(status: "Status", number: int) -> None:
