@@ -30,7 +30,7 @@ for site in fine.sites:
     held = (geometry["lower"] < -np.array(wrong[:3])) & (-np.array(wrong[:3]) < geometry["upper"])
     errors = [image.score(truth)["error"] for image in images]
     print(
-        f"{site:<11}{np.linalg.norm(geometry['estimate'] + wrong[:3]):4.1f} mm off; "
+        f"{site:<11}{np.linalg.norm(geometry['estimate'] + np.array(wrong[:3])):4.1f} mm off; "
         f"{held.sum()} of 3 in their intervals; moved: {geometry['used'].any()}; "
         f"error {errors[0]:.2f}, and {errors[1]:.2f} uncorrected",
         flush=True,

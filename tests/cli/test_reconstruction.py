@@ -46,7 +46,7 @@ def test_the_demo_and_its_page(cardiuq, browser):
     assert errors.idxmin() == "this study"
     page = browser("demo/study.html")
     for heading in ("Activation", "Site of origin", "Recovery", "Fit to the leads"):
-        assert page.get_by_role("heading", name=heading).count() == 1
+        assert page.get_by_role("heading", name=heading, level=2).count() == 1
     assert page.locator("input[type=range]:visible").count() >= 1
 
 

@@ -36,6 +36,9 @@ def test_the_misplaced_sock(sets):
     (case,) = sets["sock"]()
     image = cq.reconstruct(case.signals, case.heart, case.torso, 1000)
     assert_scores(image.score(case.truth), 0.6, 0.8)
+    assert image.verdict.trusted
+    matrix = cq.transfer_matrix(case.heart, case.torso)
+    assert not cq.reconstruct(case.signals, case.heart, matrix, 1000).verdict.trusted
     assert not image.bad_leads
     assert "whole QRS" not in str(image.verdict)
 
@@ -47,6 +50,7 @@ def test_the_paced_beats(sets):
         scores.append(image.score(case.truth))
         misses.append(np.linalg.norm(np.subtract(*case.heart.points[[image.origin, case.site]])))
         assert "whole QRS" not in str(image.verdict)
+        assert image.verdict.trusted
         held += case.site in image.origin_region()
     scores = pd.DataFrame(scores).median()
     assert_scores(scores, 0.83, 0.531)

@@ -6,11 +6,12 @@ import numpy as np
 import xarray as xr
 
 from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import listing
 from cardiuq.reconstruction.activation import ACTIVATION_BLUR, RECOVERY_BLUR, deflection_times
 from cardiuq.reconstruction.correction import Correction
 from cardiuq.reconstruction.forward import SHIFTS, TURNS
 from cardiuq.reconstruction.image import Image
-from cardiuq.reconstruction.judging import NO_QRS, judge
+from cardiuq.reconstruction.judging import NO_QRS, STRAINED, judge
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.origin import origin_probability
 from cardiuq.reconstruction.phases import FEWEST_SAMPLES, Phases, find_phases, rises_from_rest
@@ -56,7 +57,12 @@ def assemble(
     heart, skin = problem.forward.heart, setting.body.skin
     groups = {} if heart is None else {"heart": heart.to_dataset()}
     groups |= {} if skin is None else {"torso": skin}
-    verdict = judge(data, info, correction, len(components), posterior.problems, notes)
+    problems = list(posterior.problems)
+    strained = setting.likelihood.stray_leads(problem, least_miss=0)
+    if strained.sum() > 1:
+        names = np.delete(setting.body.names, list(setting.unusable))[strained]
+        problems.append(STRAINED.format(listing(names)))
+    verdict = judge(data, info, correction, len(components), problems, notes)
     return Image(data, verdict, info, groups)
 
 

@@ -86,8 +86,11 @@ class Likelihood:
         structured = observation.structured + errors
         return replace(observation, problem=problem, structured=structured), found
 
-    def stray_leads(self, problem: Problem) -> Booleans:
-        """Leads that the others predict far worse than is usual, such as loose or swapped ones."""
+    def stray_leads(self, problem: Problem, least_miss: float = 0.5) -> Booleans:
+        """Leads that the others predict far worse than is usual, such as loose or swapped ones.
+
+        They miss by `least_miss` of their size. Those above a misplaced heart miss by less.
+        """
         leads, heart = len(problem.signals), problem.forward.heart
         stray = np.zeros(leads, bool)
         if not self.screen or heart is None or leads < _FEWEST_TO_SCREEN:
@@ -103,8 +106,7 @@ class Likelihood:
             surprise = np.vecdot(precision @ moment, precision) / diagonal
             worst = int(surprise.argmax())
             usual, miss = np.median(surprise[~stray]), surprise[worst] / diagonal[worst]
-            # A misplaced heart also makes the leads above it miss, but not by half their size.
-            large = max(moment[worst, worst] / 4, np.median(moment.diagonal()) / 10)
+            large = max(least_miss**2 * moment[worst, worst], np.median(moment.diagonal()) / 10)
             if surprise[worst] < _STRAY**2 * usual or miss < large:
                 break
             stray[worst] = True
