@@ -1,16 +1,22 @@
 """P16: an edited model is never given the old one's runs, and an unedited one always is."""
 
+import ctypes
 import os
 import sys
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
+from numpy.linalg import lapack_lite
+from scipy.sparse import eye
+from scipy.sparse.linalg import factorized
 
 import cardiuq as cq
 from cardiuq.runs.function import PythonFunction
-from cardiuq.runs.identity import trace
+from cardiuq.runs.identity import differences, trace
 from cardiuq.runs.store import studies
 
 PYTHON = """
@@ -189,6 +195,39 @@ def test_models_that_differ_in_one_value(evaluate, make):
     one, two, one_again = (evaluate(make(gain), [1], store="runs")[0] for gain in (1, 2, 1))
     assert one.values != two.values
     assert one_again.duration == one.duration
+
+
+def archive(gain):
+    np.savez("data.npz", gain=gain)
+    return np.load("data.npz")
+
+
+def dataset(gain):
+    with h5py.File(f"patient-{gain}.h5", "w") as file:
+        file["gain"] = [gain]
+    return h5py.File(f"patient-{gain}.h5")
+
+
+@contextmanager
+def library(gain):
+    """A copy of an extension module, rebuilt with other bytes at its end."""
+    path = Path(lapack_lite.__file__)
+    Path(path.name).unlink(missing_ok=True)
+    Path(path.name).write_bytes(path.read_bytes() + bytes(gain))
+    yield ctypes.CDLL(str(Path(path.name).absolute())).PyInit_lapack_lite
+
+
+@pytest.mark.parametrize(
+    "handle",
+    [archive, dataset, library, lambda gain: nullcontext(factorized(gain * eye(3, format="csc")))],
+)
+def test_what_stands_behind_a_handle_is_part_of_the_model(handle):
+    prints = []
+    for gain in (1, 1, 2):
+        with handle(gain) as opened:
+            prints.append(trace(closure(opened)).fingerprint)
+    assert prints[0] == prints[1]
+    assert differences(prints[0], prints[2])
 
 
 def test_files_that_cannot_be_traced_can_be_named(evaluate):

@@ -4,6 +4,8 @@ import runpy
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import psutil
@@ -11,6 +13,8 @@ import pytest
 
 import cardiuq as cq
 from cardiuq.cli.study_file import read_study
+from cardiuq.runs import processes
+from cardiuq.runs.runner import Execution, Runner
 from cardiuq.runs.status import read_statuses
 
 STUDY = """
@@ -66,6 +70,26 @@ def test_p15_no_child_outlives_a_study_and_it_resumes(write, eventually, all_end
     assert len(Path("calls").read_text().split()) == 8 + 13
     unbroken = cq.propagate(file.build_model(), file.uncertain, budget=20, tolerance=0)
     assert resumed.data.identical(unbroken.data)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        cq.Command("[ {{a}} = 0 ] || kill -TERM $$; echo 1", shell=True),
+        lambda a: a and signal.raise_signal(signal.SIGKILL),
+    ],
+)
+def test_a_run_that_is_killed_just_before_its_study_has_not_failed(model, monkeypatch):
+    monkeypatch.setattr(processes, "LINGER_SECONDS", 600)
+    killed, linger = threading.Event(), processes.Supervisor.linger_if_killed
+    monkeypatch.setattr(
+        processes.Supervisor, "linger_if_killed", lambda *given: killed.set() or linger(*given)
+    )
+    with Runner(model, None, Execution(store="runs", workers=1)) as runner:
+        runner.start([{"a": 0}, {"a": 1}])
+        assert killed.wait(120)
+        time.sleep(0.2)
+    assert [run.ok for run in read_statuses(Path("runs"))[0].runs] == [True]
 
 
 def test_kills_at_random_moments():

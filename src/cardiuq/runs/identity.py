@@ -26,6 +26,7 @@ import numpy as np
 import xarray as xr
 
 from cardiuq.runs.data_files import DataFiles, file_digest, may_write, read_by_function
+from cardiuq.runs.handles import behind, compiled_file
 
 Fingerprint = dict[str, str]
 
@@ -180,8 +181,8 @@ def _open_data(value: Any) -> tuple[str, Mapping[str, Any]] | None:
         return label, {BULK: hashlib.sha256(data).hexdigest()}
     if isinstance(value, xr.DataArray | xr.Dataset):
         return "xarray", value.to_dict(data="array")
-    if type(value).__name__.endswith("KDTree") and hasattr(value, "data"):
-        return "tree", {"data": value.data}  # its pickle holds memory addresses
+    if (members := behind(value)) is not None:
+        return type(value).__name__, members
     if isinstance(value, CodeType):
         return _code_text(value), {}
     return None
@@ -205,7 +206,8 @@ def _open_object(value: Any) -> tuple[str, Mapping[str, Any]]:
     except Exception:  # a lock, an open file or a handle of compiled code
         return kind.__qualname__, {"(class)": kind, **getattr(value, "__dict__", {})}
     if isinstance(recipe, str):
-        return recipe, {}
+        home = getattr(value, "__module__", None)
+        return recipe, {} if is_library(home) else {"(file)": compiled_file(home)}
     _, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
     members = {"(class)": kind, "(arguments)": arguments}
     if items or pairs:
@@ -255,7 +257,8 @@ def _used_of(value: object, names: list[str], inside: tuple[object, ...] = ()) -
     if not isinstance(value, ModuleType) or is_library(value.__name__) or value in inside:
         return value
     used = (name for name in names if name in vars(value))
-    return {name: _used_of(vars(value)[name], names, (*inside, value)) for name in used}
+    members = {name: _used_of(vars(value)[name], names, (*inside, value)) for name in used}
+    return members | {"(file)": compiled_file(value.__name__)}
 
 
 def _own_source(module: str) -> DataFiles:

@@ -21,6 +21,8 @@ THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
 )
 HAS_GROUPS = os.name == "posix"
+LINGER_SECONDS = 2.0
+_ENDING_SIGNALS = (1, 2, 9, 15)  # HUP, INT, KILL and TERM
 
 
 class TimeLimitError(Exception):
@@ -39,7 +41,7 @@ class Supervisor:
         self._running: set[subprocess.Popen[bytes]] = set()
         self._aborts: set[Callable[[], None]] = set()
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = threading.Event()
 
     def start(
         self, arguments: Sequence[str], variables: Mapping[str, str], **options: Any
@@ -90,16 +92,24 @@ class Supervisor:
         process.wait()
         _guardian.tell(False, process.pid)
 
+    def linger_if_killed(self, status: int) -> None:
+        """A job's wall time or a shutdown may reach a run just before it reaches this process.
+
+        That run is to be made again, so it must not be stored as a failed one meanwhile.
+        """
+        if -status in _ENDING_SIGNALS or status - 128 in _ENDING_SIGNALS:  # as shells report it
+            self._closed.wait(LINGER_SECONDS)
+
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self._closed.set()
         for abort in list(self._aborts):
             abort()
         for process in list(self._running):
             self.end(process)
 
     def _refuse_if_closed(self) -> None:
-        if self._closed:
+        if self._closed.is_set():
             raise InterruptedError("The study has stopped.")
 
 

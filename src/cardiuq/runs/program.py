@@ -130,6 +130,7 @@ class Program(Simulator):
                 )
             self._sources.verify()
             if status:
+                supervisor.linger_if_killed(status)
                 raise RunError(f"The simulator {describe_exit(status)}.")
             return self.readout.read(folder, folder / PRINTED)
 

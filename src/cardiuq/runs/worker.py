@@ -41,6 +41,8 @@ class Worker:
         except (RunError, TimeLimitError) as exception:
             reply = Outcome(duration=time.perf_counter() - started).fail(exception)
             self._discard()
+            if isinstance(exception, RunError):
+                self._supervisor.linger_if_killed(process.returncode)
         if isinstance(reply, StudyStopped):
             raise reply
         reply.log = read_log(self._log) + reply.log
