@@ -25,7 +25,7 @@ def behind(value: Any) -> dict[str, Any] | None:
         return {"name": value.name, **_file(value.file.filename)} if value else {}
     if issubclass(kind, ctypes.CDLL):
         return _file(value._name or "")
-    if issubclass(kind, ctypes._CFuncPtr):
+    if issubclass(kind, ctypes._CFuncPtr):  # type: ignore[attr-defined]
         return {"name": getattr(value, "__name__", ""), "library": value._objects}
     return None
 
