@@ -39,6 +39,7 @@ _GUIDE_WIDTH = 0.2  # in those spacings
 class Adaptive(GaussianPrior):
     """A Matérn field that is fitted to the image `passes` times."""
 
+    inferences = ("exact",)
     passes: int = 2
 
     def __post_init__(self) -> None:

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
-from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.core.errors import unknown_name
 from cardiuq.reconstruction.problem import (
     Inference,
     Observation,
@@ -17,6 +18,8 @@ EVIDENCE = "evidence"
 
 
 class GaussianPrior(Prior, ABC):
+    inferences: ClassVar[tuple[str, ...]] = ("exact", "map", "vi", "nuts")
+
     @abstractmethod
     def condition(self, observation: Observation, choice: Choice) -> Posterior:
         """The posterior, with the prior's weight chosen as `choice` says."""
@@ -30,6 +33,7 @@ class Exact(Inference):
     |y − Ax|² + λ |Lx|². Except by evidence, λ stands for noise and unexplained model error alike.
     """
 
+    name = "exact"
     weight: Choice = EVIDENCE
 
     def __post_init__(self) -> None:
@@ -39,9 +43,5 @@ class Exact(Inference):
             raise unknown_name("way to choose the weight", self.weight, [EVIDENCE, *CRITERIA])
 
     def infer(self, prior: Prior, observation: Observation) -> Posterior:
-        if not isinstance(prior, GaussianPrior):
-            raise InputError(
-                f"Exact inference needs a Gaussian prior, which {type(prior).__name__} is not. "
-                "Choose Adaptive, Matern, Tikhonov or Learned."
-            )
+        assert isinstance(prior, GaussianPrior)
         return prior.condition(observation, self.weight)

@@ -4,7 +4,7 @@ from typing import Any
 
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.reconstruction.adaptive import Adaptive
-from cardiuq.reconstruction.exact import Exact
+from cardiuq.reconstruction.exact import EVIDENCE, Exact
 from cardiuq.reconstruction.likelihood import Likelihood
 from cardiuq.reconstruction.problem import Inference, Prior
 from cardiuq.reconstruction.space_priors import Learned, Matern, Tikhonov
@@ -46,11 +46,14 @@ PRIORS: dict[str, Prior] = {
     "additive": Tikhonov(2, time=Additive()),
     "splines": Tikhonov(2, time=Splines()),
 }
+INFERENCES: dict[str, Inference] = {"exact": Exact()}
 METHODS: dict[str, tuple[Any, Any]] = {
     **{name: (name, None) for name in PRIORS},
     **{f"tikhonov-2, {criterion}": ("tikhonov-2", criterion) for criterion in CRITERIA},
 }
 """The prior and inference of each row of a comparison."""
+SLOW: set[str] = set()
+"""The rows that a comparison holds only if they are named."""
 
 
 def as_prior(prior: Any, has_mesh: bool) -> Prior:
@@ -69,6 +72,22 @@ def as_inference(inference: Any) -> Inference:
     """A criterion's name, or a number, stands for exact inference with that weight."""
     if isinstance(inference, Inference):
         return inference
-    if inference is None:
-        return Exact()
-    return Exact(inference.lower() if isinstance(inference, str) else inference)
+    if not isinstance(inference, str):
+        return Exact(inference)
+    if inference.lower() not in (*INFERENCES, EVIDENCE, *CRITERIA):
+        raise unknown_name("inference", inference, [*INFERENCES, EVIDENCE, *CRITERIA])
+    return INFERENCES.get(inference.lower()) or Exact(inference.lower())
+
+
+def paired(prior: Any, inference: Any, has_mesh: bool) -> tuple[Prior, Inference]:
+    """A prior and an inference that can solve it, from their names or defaults."""
+    prior = as_prior(prior, has_mesh)
+    inference = as_inference(prior.inferences[0] if inference is None else inference)
+    if inference.name not in prior.inferences:
+        others = [name for name, each in PRIORS.items() if inference.name in each.inferences]
+        raise InputError(
+            f'The inference "{inference.name}" cannot solve the prior {type(prior).__name__}. '
+            f"Leave the inference out, or choose from: {', '.join(prior.inferences)}. Or give "
+            f"another prior: {', '.join(others)}."
+        )
+    return prior, inference

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -81,11 +81,16 @@ class Posterior:
 class Prior:
     """What is believed of the image before the leads are seen."""
 
+    inferences: ClassVar[tuple[str, ...]] = ()
+    """The names of the inferences that can solve it. The first is its default."""
+
 
 class Inference(ABC):
+    name: ClassVar[str]
+
     @abstractmethod
     def infer(self, prior: Prior, observation: Observation) -> Posterior:
-        """The posterior, or an InputError that names the priors which this inference can solve."""
+        """The posterior, for a prior that lists this inference's name."""
 
 
 def require_positive(value: object, name: str, zero: bool = False) -> None:

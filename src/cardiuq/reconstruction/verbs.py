@@ -10,7 +10,7 @@ from cardiuq.physics.sources import DoubleLayer
 from cardiuq.reconstruction.image import Image
 from cardiuq.reconstruction.inputs import Span
 from cardiuq.reconstruction.likelihood import Likelihood
-from cardiuq.reconstruction.methods import as_inference, as_prior
+from cardiuq.reconstruction.methods import paired
 from cardiuq.reconstruction.problem import Inference, Prior
 from cardiuq.reconstruction.workbench import Methods, Workbench, named_methods
 
@@ -39,7 +39,7 @@ def reconstruct(
     Spans are in ms after the first sample: the `baseline` to subtract, the `window` to image, and
     the `qrs` to time, which by default is the first. `draws` is the number of joint samples.
     """
-    prior, inference = as_prior(prior, heart is not None), as_inference(inference)
+    prior, inference = paired(prior, inference, heart is not None)
     bench = Workbench.of(signals, heart, torso, rate, likelihood, baseline, window, qrs, bad_leads)
     return bench.image(prior, inference, draws, seed)
 

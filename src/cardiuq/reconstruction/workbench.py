@@ -13,7 +13,7 @@ from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.reconstruction.assembly import assemble
 from cardiuq.reconstruction.correction import Correction
 from cardiuq.reconstruction.image import Image
-from cardiuq.reconstruction.methods import METHODS, as_inference, as_prior
+from cardiuq.reconstruction.methods import METHODS, SLOW, paired
 from cardiuq.reconstruction.problem import Observation
 from cardiuq.reconstruction.setting import Setting, prepare
 
@@ -24,7 +24,9 @@ _MOST_DRAWN = 250_000_000
 
 
 def named_methods(names: Iterable[str] | None = None) -> dict[str, tuple[Any, Any]]:
-    names = list(METHODS if names is None else [names] if isinstance(names, str) else names)
+    if names is None:
+        names = [name for name in METHODS if name not in SLOW]
+    names = [names] if isinstance(names, str) else list(names)
     for name in names:
         if name not in METHODS:
             raise unknown_name("method", name, map(repr, METHODS))
@@ -41,8 +43,8 @@ class Workbench:
 
     def image(self, prior: Any, inference: Any, draws: int = 0, seed: int = 0) -> Image:
         problem = self.setting.problem
-        prior = as_prior(prior, problem.forward.heart is not None)
-        inference, most = as_inference(inference), _MOST_DRAWN // (problem.nodes * problem.samples)
+        prior, inference = paired(prior, inference, problem.forward.heart is not None)
+        most = _MOST_DRAWN // (problem.nodes * problem.samples)
         if not isinstance(draws, int | np.integer) or not 0 <= draws <= most:
             raise InputError(
                 f"draws is {draws!r:.40}. Give a whole number from 0 to {most}, or a shorter "
