@@ -125,6 +125,11 @@ def test_a_large_table_is_read_as_a_small_one_is(write):
     assert cq.read_array(write({"a.csv": european + "1.234,5;2.000;0;0\n"}))[-1, 1] == 2000
     with pytest.raises(cq.InputError, match="line 3002, column 'b'"):
         cq.read_array(write({"a.csv": text + "1,2x,3,4\n"}))
+    for row, message in ("1,True,3,4", "column 'b'"), ("1,2,3,4,5", "5 cells"):
+        with pytest.raises(cq.InputError, match=message):
+            cq.read_array(write({"a.csv": text + row}))
+    with pytest.raises(cq.InputError, match="line 3002: 3 cells"):
+        cq.read_array(write({"a.txt": text.replace(",", " ") + "1 2 3\n"}))
 
 
 def test_the_index_and_header_that_pandas_adds_are_not_data(write):

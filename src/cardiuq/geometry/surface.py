@@ -1,13 +1,16 @@
 """A triangulated surface with a stated unit."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import xarray as xr
 from numpy.typing import ArrayLike
 
 from cardiuq.core.arrays import Floats, Integers
 from cardiuq.core.errors import InputError, listing, unknown_name
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _MILLIMETRES = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 1e-3, "µm": 1e-3}
 _BODY_SIZES = (130, 3000)  # mm, across the bounding box
@@ -172,7 +175,9 @@ class Surface:
         """The diagonal of the bounding box."""
         return float(np.linalg.norm(np.ptp(self.points[self.used], axis=0)))
 
-    def to_dataset(self) -> xr.Dataset:
+    def to_dataset(self) -> "xr.Dataset":
+        import xarray as xr  # slow to import, and reading a mesh has no need of it
+
         return xr.Dataset(
             {
                 "points": (("vertex", "xyz"), self.points, {"units": "mm"}),

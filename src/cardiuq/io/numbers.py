@@ -76,7 +76,7 @@ class Lines:
     def matrix(self, widths: Collection[int], layout: str) -> Floats:
         """The rows, which have any of the `widths`. `layout` describes a row, for messages."""
         delimiter = ONE_COLUMN if set(widths) == {1} else find_delimiter(self.texts)
-        values = plain_matrix(self.texts, delimiter)
+        values = _plain_matrix(self.texts, delimiter)
         if values is not None and values.shape[1] in widths and np.isfinite(values).all():
             return values
         rows = []
@@ -106,7 +106,7 @@ class Lines:
             raise self.fault(position, f"expected node {wrong[0] + 1}. Number each once, from 1.")
 
 
-def plain_matrix(lines: Sequence[str], delimiter: str) -> Floats | None:
+def _plain_matrix(lines: Sequence[str], delimiter: str) -> Floats | None:
     """The numbers in lines that a program wrote, or None if any needs a closer look."""
     if not any(map(str.strip, lines)):
         return None

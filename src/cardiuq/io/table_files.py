@@ -1,5 +1,7 @@
 """A typed table, as arrays."""
 
+import csv
+import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +12,7 @@ from cardiuq.core.errors import InputError
 from cardiuq.io.cells import is_missing, is_number
 from cardiuq.io.contents import COLUMN_NAMES, ROW_NAMES, UNNAMED, Contents
 from cardiuq.io.excel import is_workbook
-from cardiuq.io.numbers import plain_matrix
-from cardiuq.io.rows import SAMPLE_ROWS
+from cardiuq.io.rows import SAMPLE_ROWS, SPACES
 from cardiuq.io.tables import Table, parse_table, read_table
 from cardiuq.io.text import read_text, split_lines
 
@@ -30,7 +31,7 @@ def parse(text: str, source: str) -> Contents:
 
 
 def _quickly(text: str, source: str) -> Contents | None:
-    """Learn the layout from the top, and leave the rest to NumPy if it is plain numbers."""
+    """Learn the layout from the top, and leave the rest to pandas if it is plain numbers."""
     lines = split_lines(text)
     try:
         top = parse_table(
@@ -38,13 +39,31 @@ def _quickly(text: str, source: str) -> Contents | None:
         )
     except InputError:
         return None
-    body = lines[top.lines[0] - 1 :] if len(top) > 1 else []
-    if top.has_decimal_commas and not any("." in line for line in body):
-        body = [line.replace(",", ".") for line in body]
-    values = plain_matrix(body, top.delimiter)
+    values = _plain("\n".join(lines[top.lines[0] - 1 :]), top) if len(top) > 1 else None
     if values is None or values.shape[1] != len(top.names):
         return None
     return _labelled(top, values, list(range(len(top.names))), {})
+
+
+def _plain(body: str, top: Table) -> np.ndarray | None:
+    """The rows as numbers, or None if any cell needs a closer look."""
+    import pandas as pd  # slow to import, but then twice as fast as np.loadtxt
+
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=r"\s+" if top.delimiter == SPACES else top.delimiter,
+            decimal="," if top.has_decimal_commas else ".",
+            header=None,
+            quoting=csv.QUOTE_NONE,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=["nan", "NaN"],
+            low_memory=False,
+        )
+    except ValueError:
+        return None
+    return frame.to_numpy(float, True) if all(t.kind in "if" for t in frame.dtypes) else None
 
 
 def _contents(table: Table) -> Contents:

@@ -75,6 +75,6 @@ def _unmeasured_share(heart: Surface, bad: Integers) -> float:
 def _dead_rows(heart: Surface, values: Floats) -> Integers:
     """Nodes that stay at zero through a beat in which most others move."""
     nodes = heart.used
-    dead = nodes[~values.any(axis=1)[nodes]]
+    dead = nodes[~values[nodes].any(axis=1)]
     likely = values.shape[1] >= _SHORTEST_TO_BE_DEAD and 2 * len(dead) < len(nodes)
     return dead if likely else dead[:0]
