@@ -7,13 +7,10 @@ import sys
 
 import numpy as np
 from layered_spheres import surface_potentials
+from published import relative
 
 import cardiuq as cq
 from cardiuq.geometry.shapes import sphere
-
-
-def relative(found, exact):
-    return float(np.linalg.norm(found - exact) / np.linalg.norm(exact))
 
 
 def resolution():
@@ -64,7 +61,7 @@ def dipoles():
     edge = np.linalg.norm(np.diff(organ.points[organ.edges], axis=1), axis=2).mean()
     directions = np.random.default_rng(0).normal(size=(8, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    for share in (1, 0.6, 0.5, 0.33, 0.2, 0.1, 0.05, 0.02):
+    for share in (1, 0.5, 0.4, 0.33, 0.2, 0.1, 0.02):
         places = (50 - share * edge) * directions
         found = cq.transfer_matrix(cq.Dipoles(places), torso).values.swapaxes(0, 1)
         exact = [

@@ -31,9 +31,13 @@ def main():
     model, setup = timed(cq.models.conductivity, case.heart, case.torso, beat, case.scale)
     draws = np.random.default_rng(0).uniform(0.5, 1.5, (options.samples, len(case.scale)))
     samples = [dict(zip(case.scale, row, strict=True)) for row in draws]
-    outputs, seconds = zip(*(timed(model, **sample) for sample in samples), strict=True)
+    seconds = []
+    for sample in samples:
+        output, spent = timed(model, **sample)
+        seconds.append(spent)
+        print(f"{spent:.2g} s", end=", ", flush=True)
     reduced, one_more = model.solver.reduced, np.median(seconds[options.samples // 2 :])
-    print(f"set-up {setup:.2f} s; {options.samples} samples {sum(seconds):.2f} s")
+    print(f"\nset-up {setup:.2f} s; {options.samples} samples {sum(seconds):.2f} s")
     print(
         f"{reduced.full_solves} full solves; {reduced.size} basis vectors; bound {model.error:.1e}"
     )
@@ -44,7 +48,7 @@ def main():
 
     peer = Anew(case.torso, case.heart_tissues, case.heart, beat.values)
     expected, anew = timed(peer, case.factors(samples[-1]))
-    gap = np.linalg.norm(outputs[-1] - expected) / np.linalg.norm(expected)
+    gap = np.linalg.norm(output - expected) / np.linalg.norm(expected)
     print(f"anew {anew:.2f} s for {len(peer.courses)} loads: {anew / one_more:.0f} times as long")
     print(f"the series anew would take {options.samples * anew / sum(seconds):.1f} times as long")
     print(f"relative difference {gap:.1e}")

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -5,6 +8,7 @@ import xarray as xr
 import cardiuq as cq
 from cardiuq.geometry.shapes import sphere
 
+PUBLISHED = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/bem/published.py"))
 HEART = sphere(50, 2)
 TORSO = cq.Torso(sphere(100, 2), {f"E{node}": node for node in range(0, 162, 9)})
 SIGNALS = HEART.points / 50  # cos θ about x, y and z in turn, which reaches the skin as 0.6 cos θ
@@ -17,14 +21,7 @@ EXACT = xr.DataArray(
 
 
 def test_computed_potentials_match_those_measured_in_the_tank(data):
-    arrays = np.load(data / "ecgi/utah-cage-tank-2002/cage_tank.npz")
-    cage, tank = (
-        cq.Surface(arrays[f"{name}_vertices"], arrays[f"{name}_faces"], "mm")
-        for name in ("cage", "tank")
-    )
-    measured = arrays["tank_potentials"][:, 75:160]
-    torso = cq.Torso(tank, arrays["tank_electrode_vertex"])
-    run = cq.forward_run(cage, torso, arrays["cage_potentials"][:, 75:160], measured=measured)
+    run, measured = PUBLISHED["tank"](data / "ecgi")
     computed = run.potentials.values
     error = np.linalg.norm(computed - measured) / np.linalg.norm(measured)
     correlation = np.median(np.diag(np.corrcoef(computed.T, measured.T), 85))

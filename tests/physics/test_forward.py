@@ -1,12 +1,15 @@
 """Transfer matrices from meshes as users have them."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
-from scipy.io import loadmat
 
 import cardiuq as cq
 from cardiuq.geometry.shapes import join, sphere
 
+PUBLISHED = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/bem/published.py"))
 HEART, SKIN = sphere(40, 2, (10, 0, 5)), sphere(100, 2)
 LIMBS_AND_CHEST = dict(
     zip(["RA", "LA", "LL", "V1", "V2", "V3", "V4", "V5", "V6"], range(0, 90, 10), strict=True)
@@ -145,35 +148,10 @@ def test_what_does_not_fit_is_refused(source, torso, reference, message):
 
 
 def test_a_paced_beat_matches_the_published_matrices_with_and_without_lungs(data):
-    folder = data / "ecgi/utah-paced-sock-490"
-
-    def read(name, variable):
-        return loadmat(folder / f"{name}.mat", simplify_cells=True)[variable]
-
-    heart, skin, lungs = (
-        cq.read_surface(next(folder.glob(f"{name}*")), "mm") for name in ("epi", "tank", "lungs")
-    )
-    beat = read("beats/qrs_8oct02_31", "ep")["potvals"]
-    ordered = beat[read("newnode_order_3", "node_order") - 1]
-    electrodes = read("selected_leads", "leads_from_771") - 1
-    for name, organs in [("HT", None), ("HLT", {"lungs": (lungs, 0.05)})]:
-        published = read(f"AlreadyReordered_{name}__", f"Trf_{name}_coarse") @ ordered
-        published -= published.mean(axis=0)
-        found = cq.transfer_matrix(heart, cq.Torso(skin, electrodes, organs), "mean").values @ beat
-        # The lungs themselves change the leads by over 20%.
-        assert np.linalg.norm(found - published) < 0.06 * np.linalg.norm(published)
+    gaps = PUBLISHED["pulse"](data / "ecgi")
+    assert max(gaps["without lungs"], gaps["with lungs"]) < 0.06 < gaps["lungs"] / 3
 
 
 def test_a_double_layer_around_blood_resembles_that_of_ecgsim(data):
-    """ECGSIM's lungs are not published with it. Without the blood, the correlation is 0.88."""
-    folder = data / "ecgi/ecgsim-normal-male"
-    heart, thorax = (cq.read_surface(folder / f"{name}.tri", "m") for name in ("heart", "thorax"))
-    blood = [
-        (cq.Surface(heart.points, cavity, "mm"), 0.6)
-        for cavity in (heart.triangles[:98], heart.triangles[98:213])
-    ]
-    excited = np.tanh((np.arange(100) - loadmat(folder / "depol.mat")["depol"].reshape(-1, 1)) / 4)
-    transfer = cq.transfer_matrix(cq.DoubleLayer(heart), cq.Torso(thorax, organs=blood), "mean")
-    published = loadmat(folder / "wct.mat")["A"] @ excited
-    published -= published.mean(axis=0)
-    assert np.corrcoef((transfer.values @ excited).ravel(), published.ravel())[0, 1] > 0.98
+    """Without the blood, the correlation is 0.88."""
+    assert PUBLISHED["ecgsim"](data / "ecgi") > 0.98
