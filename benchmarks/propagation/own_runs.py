@@ -62,22 +62,21 @@ def verdicts(studies):
 
 
 if __name__ == "__main__":
-    table = json.loads(Path(sys.argv[1]).read_text())
-    each, held, judged = [], [], []
-    for name in sys.argv[2:] or table:
+    counts, held, judged = {}, [], []
+    for name in sys.argv[2:] or PROBLEMS:
         truth = PROBLEMS[name].total_indices()
         studies = [Steps(PROBLEMS[name], truth, seed) for seed in range(SEEDS)]
-        own = runs_needed(partial(index_error, studies))
+        counts[name] = runs_needed(partial(index_error, studies))
         for study in studies:
             study.within(100)
-        each.append(ratios(own, table[name]))
         held.append(coverage(studies))
         judged += verdicts(studies)
-        print(f"{name:17} cardiuq {own}, intervals hold {held[-1]:.1%}", table[name], flush=True)
-    means = np.exp(np.log(each).mean(axis=0)).round(3)
-    for peer, mean in zip(("OpenTURNS", "UncertainSCI"), means, strict=True):
-        print(f"Geometric mean of runs over {peer}'s, at {ACCURACIES}: {mean}")
+        print(f"{name:17} {counts[name]} runs, intervals hold {held[-1]:.1%}", flush=True)
     trusted, error = map(np.array, zip(*judged, strict=True))
     print(f"95% intervals hold the true total index {np.mean(held):.1%} of the time")
     print(f"{np.mean(error[trusted] > 2):.1%} of {trusted.sum()} trusted studies miss twofold")
     print(f"{trusted[error < 0.5].mean():.1%} of those within half their tolerance are trusted")
+    table = json.loads(Path(sys.argv[1]).read_text())
+    means = np.exp(np.log([ratios(counts[name], table[name]) for name in counts]).mean(axis=0))
+    for peer, mean in zip(("OpenTURNS", "UncertainSCI"), means.round(3), strict=True):
+        print(f"Geometric mean of runs over {peer}'s, at {ACCURACIES}: {mean}")

@@ -78,7 +78,7 @@ def uncertainsci_error(problem, truth, orders, size, seed):
     marginals = [
         BetaDistribution(alpha=1, beta=1, domain=np.array([[0.0], [1.0]]))
         if is_flat
-        else NormalDistribution(mean=0.0, cov=1.0)
+        else NormalDistribution(mean=np.zeros(1), cov=np.eye(1))
         for is_flat in flat(problem)
     ]
     expansion = pce.PolynomialChaosExpansion(

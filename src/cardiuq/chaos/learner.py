@@ -17,6 +17,7 @@ from cardiuq.core.parameters import Parameters
 _HOPELESS = 15.0
 # The growth in runs after which hypotheses are tried anew.
 _REVIVAL = 1.6
+_MOST_RUNS_FOR_RIVALS = 110
 # Beyond this many runs the prior stays as it is, and only the coefficients learn.
 _MOST_RUNS_FOR_PRIOR = 1000
 
@@ -79,7 +80,7 @@ class Learner:
             warp = self.best.warp and self.best.warp.covering(components)
             self.hypotheses = [replace(self.best, points=points, warp=warp)]
             return
-        iterations = int(np.clip(3000 / runs, 8, 25))
+        iterations = int(np.clip(1500 / runs, 6, 25))
         positive = components.min() > 0 or components.max() < 0
         possible = [h for h in self._contenders(runs) if positive or h.warping != "log"]
         learned = [
@@ -97,7 +98,7 @@ class Learner:
             self._revived_at = self._revived_at or runs
             return self.hypotheses
         fresh = [start for start in self.starts if start.is_like(self.best)]
-        if not due or runs > 200:
+        if not due or runs > _MOST_RUNS_FOR_RIVALS:
             return self.hypotheses + fresh
         self._revived_at = runs
         absent = [start for start in self.starts if not any(map(start.is_like, self.hypotheses))]
@@ -172,6 +173,6 @@ def _survivors(learned: list[Hypothesis], outputs: Floats) -> list[Hypothesis]:
         bar = plain.left_out_error(outputs)
         ranked = [h for h in ranked if h.warp is None or h.left_out_error(outputs) <= bar]
     runs = len(outputs)
-    rivals = 6 if runs < 40 else 3 if runs < 100 else 2 if runs < 200 else 1
+    rivals = 6 if runs < 40 else 3 if runs < 70 else 2 if runs < _MOST_RUNS_FOR_RIVALS else 1
     kept = [h for h in ranked[:rivals] if h.cost <= ranked[0].cost + _HOPELESS]
-    return kept if plain is None or plain in kept or runs >= 200 else [*kept, plain]
+    return kept if plain is None or plain in kept or rivals == 1 else [*kept, plain]
