@@ -98,7 +98,7 @@ def test_correlation_reaches_the_result(run):
 
 def test_joint_samples_are_propagated_and_recorded_without_their_folder(run, tmp_path):
     samples = np.random.default_rng(0).uniform(size=(300, 2))
-    np.savetxt("samples.csv", samples, delimiter=",", header="a,b", comments="")
+    np.savetxt("samples.csv", np.c_[:300, samples], delimiter=",", header=",a,b", comments="")
     section = f"[samples]\nfile = '{tmp_path / 'samples.csv'}'"
     run(STUDY.replace("[parameters]\na = [0, 1]\nb = [0, 1]", section))
     assert cq.load("study.nc").mean == pytest.approx((samples @ [1, 2]).mean(), rel=0.01)

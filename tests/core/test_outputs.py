@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 
 import cardiuq as cq
-from cardiuq.core.outputs import Layout
+from cardiuq.core.outputs import Layout, OutputError
 
 ECG = xr.DataArray(
     np.arange(6.0).reshape(2, 3), {"lead": ["I", "II"], "time": [0.0, 1, 2]}, attrs={"units": "mV"}
@@ -51,3 +52,13 @@ def test_two_outputs_may_label_one_axis_differently():
     labelled = layout.label(layout.flatten(returned))
     assert labelled["short"].values.tolist() == [[1, 2], [4, 5]]
     assert labelled["short_time"].values.tolist() == [1, 2]
+
+
+def test_pandas_labels_are_kept_and_never_mixed_up():
+    def returned(order):
+        return {"sizes": pd.Series([1.0, 2], ["p", "q"]), "rates": pd.Series([3.0, 4], order)}
+
+    layout = Layout.of(returned(["u", "v"]))
+    assert layout.label(np.arange(4.0))["rates"].to_series().to_dict() == {"u": 2, "v": 3}
+    with pytest.raises(OutputError, match="labels of the output 'rates' differ"):
+        layout.flatten(returned(["v", "u"]))

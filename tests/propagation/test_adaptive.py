@@ -110,6 +110,12 @@ def test_designs_far_out_in_a_tail_do_not_overflow():
     assert -100 < lower < 2.2 / 1.2 < upper < 100
 
 
+def test_an_input_with_two_separate_modes():
+    modes = stats.Mixture([stats.Normal(mu=-5), stats.Normal(mu=5, sigma=0.1)], weights=[0.7, 0.3])
+    study = cq.propagate(lambda x: x, {"x": modes}, order=1)
+    assert_allclose([study.mean, study.std**2], [-2, 21 + 0.7 + 0.003], rtol=3e-4)
+
+
 def test_discrete_and_fixed_inputs():
     study = cq.propagate(lambda n, x, k: k * n * x, {"n": stats.randint(1, 4), "x": (0, 1), "k": 2})
     assert_allclose([study.mean, study.std**2], [2, 4 * (14 / 9 - 1)], rtol=1e-4)

@@ -62,6 +62,13 @@ def test_every_category_is_run(order):
     assert_allclose([study.mean, study.std**2], [1.1, 1 / 6 + 0.99], rtol=1e-4)
 
 
+def test_listed_values_reach_the_model_with_every_digit():
+    values = [-3.3, 0.1, 0.3, 0.7]
+    study = cq.propagate(lambda dose: dose == 0.3, {"dose": {"values": values}})
+    assert set(study.inputs.dose) == set(values)
+    assert_allclose(study.mean, 0.25, atol=1e-5)
+
+
 def test_a_table_without_some_category_is_not_trusted():
     runs = pd.DataFrame({"kind": [0, 1, 3] * 10, "x": np.linspace(0, 1, 30)})
     study = cq.fit(runs, runs.x, {"kind": stats.randint(0, 4), "x": (0, 1)}, order=1)

@@ -73,8 +73,9 @@ def test_missing_outputs_count_as_failed_runs(runs, unit_square):
         lambda table: (table.set_index("id"), table[["id", "y"]][::-1]),
         lambda table: (table[["a", "b"]], {"y": table.y[::-1]}),
         lambda table: ({"a": table.a[::-1], "b": table.b}, table.y),
+        lambda table: (table[["a", "b"]], {"y": table.y.rename_axis("run")[::-1].to_xarray()}),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_rows_stay_together_however_a_table_is_cut(runs, unit_square, cut):
     table = runs.assign(id=np.arange(40)[::-1], y=runs.a + 2 * runs.b)

@@ -92,7 +92,8 @@ def scalings(marginals: Sequence[Marginal]) -> list[tuple[Variable, ...]]:
 
 def _scales(marginal: Marginal) -> tuple[Scale, Scale, Scale]:
     """The usual scale, a logarithmic one and a bounded one."""
-    usual, (low, high) = variable_for(marginal).scale, marginal.support
+    usual: Scale = "linear" if marginal.discrete else variable_for(marginal).scale
+    low, high = marginal.support
     if marginal.discrete or np.isfinite([low, high]).all():
         return usual, "log" if low > 0 else usual, usual
     # On a half line, the normal score is much like the logarithm.

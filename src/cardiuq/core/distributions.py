@@ -202,4 +202,6 @@ def _numbers(key: str, value: Any) -> Any:
     if key not in ("values", "weights"):
         return _number(key, value)
     _require(isinstance(value, list | tuple | np.ndarray), f"{key} must be a list of numbers.")
+    if getattr(value, "dtype", None) == np.float64 and value.ndim == 1 and np.isfinite(value).all():
+        return value
     return [_number(key, item) for item in value]

@@ -53,6 +53,9 @@ class Marginal:
         return np.clip(self._call("isf", "iccdf", probability), *self.support)
 
     def cdf(self, x: ArrayLike) -> Floats:
+        if hasattr(getattr(self.distribution, "dist", self.distribution), "xk"):
+            # SciPy compares each x with every listed value, and samples list very many.
+            return self._below[np.searchsorted(self.atoms[0], np.asarray(x), side="right")]
         return self._call("cdf", "cdf", x)
 
     def sf(self, x: ArrayLike) -> Floats:
@@ -82,7 +85,7 @@ class Marginal:
         """The values of a discrete distribution, and their probabilities."""
         family = getattr(self.distribution, "dist", self.distribution)
         if hasattr(family, "xk"):
-            values, masses = family.xk - family.xk[0] + self.support[0], family.pk
+            values, masses = family.xk + (self.support[0] - family.xk[0]), family.pk
         else:
             low = self.support[0] if np.isfinite(self.support[0]) else float(self.ppf(1e-15))
             count = 64
@@ -98,11 +101,15 @@ class Marginal:
         kept = masses > 1e-100
         return np.asarray(values[kept], dtype=float), masses[kept] / masses[kept].sum()
 
+    @cached_property
+    def _below(self) -> Floats:
+        """The probability below each value of a discrete distribution, and then 1."""
+        return np.r_[0, np.cumsum(self.atoms[1][:-1]), 1]
+
     def near_score(self, score: Floats) -> Floats:
         """`from_score` by table, to about five digits: some of SciPy's quantiles are very slow."""
         if self.discrete:
-            values, masses = self.atoms
-            return values[np.searchsorted(np.cumsum(masses[:-1]), special.ndtr(score))]
+            return self.atoms[0][np.searchsorted(self._below[1:-1], special.ndtr(score))]
         return np.interp(score, *self._table)
 
     @property
@@ -113,7 +120,15 @@ class Marginal:
             return self.atoms
         scores, nodes = self._table
         masses = np.exp(-(scores**2) / 2)
-        return nodes, masses / masses.sum()
+        masses /= masses.sum()
+        # Across a gap between two modes that rule errs by up to half a step, and the CDF does not.
+        steps = np.diff(nodes, prepend=np.nan, append=np.nan)
+        least = 1e-3 * np.ptp(nodes[np.abs(scores) < 3])
+        gaps = steps[1:-1] > np.maximum(4 * np.maximum(steps[:-2], steps[2:]), least)
+        for i in np.flatnonzero(gaps & (np.abs(scores[1:]) < 5)):
+            excess = masses[: i + 1].sum() - self.cdf(nodes[i : i + 2].mean())
+            masses[i : i + 2] += np.clip(excess, -masses[i + 1], masses[i]) * np.array([-1, 1])
+        return nodes, masses
 
     @cached_property
     def _table(self) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cardiuq.core.arrays import Floats
@@ -80,8 +81,12 @@ class Layout:
         flat = np.empty(self.size)
         for output in self.outputs:
             value = items[output.name]
-            if isinstance(value, xr.DataArray) and set(value.dims) == set(output.dims):
-                value = value if value.dims == output.dims else value.transpose(*output.dims)
+            if isinstance(value, xr.DataArray) and value.ndim == len(output.dims):
+                own = [
+                    d if d in value.dims else d.removeprefix(f"{output.name}_") for d in output.dims
+                ]
+                if tuple(own) != value.dims and set(own) == set(value.dims):
+                    value = value.transpose(*own)
                 _check_labels(output, value)
             numbers = _numbers(output.name, value)
             if numbers.shape != output.shape:
@@ -139,8 +144,20 @@ class Layout:
 
 def _items(returned: object) -> dict[str, Any]:
     if isinstance(returned, Mapping):
-        return {str(name): value for name, value in returned.items()}
-    return {"output": returned}
+        return {str(name): _with_labels(value) for name, value in returned.items()}
+    return {"output": _with_labels(returned)}
+
+
+def _with_labels(value: object) -> object:
+    """A pandas object keeps its labels, but not the row numbers of the table it was cut from."""
+    if not isinstance(value, pd.Series | pd.DataFrame):
+        return value
+    array = xr.DataArray(value.to_numpy())
+    for dim, axis in zip(array.dims, value.axes, strict=True):
+        if axis.inferred_type in ("string", "floating"):
+            name = axis.name if isinstance(axis.name, str) else dim
+            array = array.assign_coords({dim: np.array(axis.tolist())}).rename({dim: name})
+    return array
 
 
 def _numbers(name: str, value: object) -> Floats:
@@ -193,9 +210,9 @@ def _with_distinct_axes(outputs: tuple[Output, ...]) -> tuple[Output, ...]:
 
 
 def _check_labels(output: Output, value: xr.DataArray) -> None:
-    for dim in output.dims:
-        if dim in output.coords and dim in value.coords:
-            before, now = output.coords[dim].values, value.coords.variables[dim].values
+    for dim, own in zip(output.dims, value.dims, strict=True):
+        if dim in output.coords and own in value.coords:
+            before, now = output.coords[dim].values, value.coords.variables[own].values
             if before.shape != now.shape:
                 continue
             if not (
@@ -205,7 +222,7 @@ def _check_labels(output: Output, value: xr.DataArray) -> None:
             ):
                 raise OutputError(
                     f"The {dim!r} labels of the output {output.name!r} differ from an earlier "
-                    "run's. Resample it to the same labels in every run."
+                    "run's. Give it the same labels, in the same order, in every run."
                 )
 
 

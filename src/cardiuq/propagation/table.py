@@ -49,14 +49,19 @@ def read_runs(inputs: Any, outputs: Any, parameters: Parameters) -> Record:
 
 
 def _aligned(table: Any) -> Any:
-    """A dict of pandas columns as one table, in which rows are matched by their index."""
+    """A dict of columns that each carry their ids, with the rows matched by those."""
     columns = list(table.values()) if isinstance(table, dict) else []
-    if not columns or not all(isinstance(column, pd.Series) for column in columns):
-        return table
     try:
-        return pd.DataFrame(table)
+        if columns and all(isinstance(column, pd.Series) for column in columns):
+            return pd.DataFrame(table)
+        for name in _ID_NAMES:
+            if columns and all(name in getattr(column, "indexes", ()) for column in columns):
+                others = {dim for column in columns for dim in column.dims} - {name}
+                columns = list(xr.align(*columns, join="outer", exclude=others, copy=False))
+                return dict(zip(table, columns, strict=True)) | {name: columns[0][name].values}
     except ValueError:
         raise InputError(f"The columns {listing(table)} repeat ids, and differ in them.") from None
+    return table
 
 
 def _share_rows(inputs: Any, outputs: Any, parameters: Parameters) -> bool:

@@ -58,7 +58,8 @@ class SamplesSection(Section):
 
         if self.file.suffix.lower() != ".nc":
             table = read_table(self.file, header=True)
-            names = self.columns or table.names
+            # pandas and R write the rows' numbers first, under no name.
+            names = self.columns or table.names[table.names[0] == "1" :]
             return pd.DataFrame({name: table.numbers(name, missing=False) for name in names})
         samples = getattr(load(self.file), "samples", None)
         if samples is None:
