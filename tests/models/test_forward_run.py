@@ -102,7 +102,10 @@ def test_a_run_keeps_its_times_and_units_through_a_file(tmp_path):
         ({"signals": SIGNALS[1:]}, r"shape \(161, 3\), but need 162 rows"),
         ({"signals": np.where(SIGNALS == 1, np.nan, SIGNALS)}, "not finite in rows 0.* Mark them"),
         ({"signals": cq.Recording(SIGNALS, bad=tuple(range(90)))}, "at most half"),
-        ({"signals": "beat.mat"}, "array of numbers"),
+        ({"signals": "beat.mat"}, "array of real numbers"),
+        ({"signals": 1j * SIGNALS}, "array of real numbers"),
+        ({"signals": np.ma.masked_equal(SIGNALS, 1)}, "not finite in rows 0"),
+        ({"rate": "1 kHz"}, "positive number"),
         ({"rate": -1}, "positive number"),
         ({"measured": EXACT[:, :2]}, "same window"),
         ({"measured": EXACT[1:]}, "17 measured leads, but 18"),
@@ -136,3 +139,12 @@ def test_a_dead_lead_on_the_heart_is_not_trusted_until_it_is_marked():
     assert "zero throughout in rows 7." in cq.forward_run(HEART, TORSO, beat).verdict.reasons[0]
     assert not cq.forward_run(HEART, TORSO, beat).verdict.trusted
     assert cq.forward_run(HEART, TORSO, cq.Recording(beat, bad=(7,))).verdict.trusted
+
+
+def test_arguments_of_the_wrong_kind_are_refused():
+    with pytest.raises(cq.InputError, match="scale as a dict"):
+        cq.models.conductivity(HEART, TORSO, SIGNALS, ["torso"])
+    with pytest.raises(cq.InputError, match="need a VolumeTorso"):
+        cq.lead_fields(TORSO)
+    with pytest.raises(cq.InputError, match="must be a Torso"):
+        cq.mesh_volume(HEART, TORSO.surface)

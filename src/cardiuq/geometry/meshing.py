@@ -13,7 +13,7 @@ from cardiuq.geometry.lattice import encloses
 from cardiuq.geometry.nesting import Interface, place
 from cardiuq.geometry.shapes import join
 from cardiuq.geometry.surface import Surface
-from cardiuq.geometry.torso import Torso, as_surface
+from cardiuq.geometry.torso import Torso, as_surface, as_torso
 from cardiuq.geometry.volume import Volume
 
 HEART = "heart"
@@ -54,7 +54,7 @@ def mesh_volume(heart: Surface, torso: Torso, size: float | None = None) -> Volu
 
 def tissue_layers(heart: Surface, torso: Torso) -> list[Interface]:
     """All interfaces with the heart's among them, each after those that enclose it."""
-    placed = place(as_surface(heart, HEART), torso)
+    placed = place(as_surface(heart, HEART), as_torso(torso))
     layers = [*placed.interfaces, Interface(placed.heart, HEART, None, placed.heart.called(HEART))]
     return sorted(layers, key=lambda layer: -layer.surface.volume)
 

@@ -33,7 +33,7 @@ def millimetres(units: str | None) -> float:
 
 
 def place_in_words(point: Floats) -> str:
-    return "({:.4g}, {:.4g}, {:.4g}) mm".format(*point)
+    return "({:.4g}, {:.4g}, {:.4g}) mm".format(*np.round(point, 9) + 0)
 
 
 def as_points(values: ArrayLike, what: str) -> Floats:

@@ -79,6 +79,15 @@ def as_surface(value: object, role: str) -> Surface:
     return value
 
 
+def as_torso(value: object) -> Torso:
+    if not isinstance(value, Torso):
+        raise InputError(
+            f"The torso must be a Torso, not a {type(value).__name__}. Make one from its "
+            "surface with cardiuq.Torso(surface)."
+        )
+    return value
+
+
 def as_conductivity(value: object, tissue: str) -> float:
     if not isinstance(value, Real) or not isfinite(value) or value <= 0:
         raise InputError(

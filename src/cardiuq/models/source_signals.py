@@ -1,5 +1,7 @@
 """What the torso models share: the source's signals, and the meshes that go with a result."""
 
+from numbers import Real
+
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
@@ -32,9 +34,11 @@ def over_time(signals: Signals, rows: int, what: str, rate: float | None = None)
             signals = signals.transpose(..., "time")
             time = _milliseconds(signals["time"]) if "time" in signals.coords else None
     try:
-        values = np.array(signals, dtype=float)
+        if np.iscomplexobj(signals):
+            raise TypeError("they are complex")
+        values = np.ma.array(signals, dtype=float, copy=True).filled(np.nan)
     except (TypeError, ValueError) as error:
-        raise InputError(f"The {what} must be an array of numbers.") from error
+        raise InputError(f"The {what} must be an array of real numbers.") from error
     shape = values.shape
     if values.ndim < 2 or (not named and shape == (rows / 3, 3)):  # one instant
         values = values[..., None]
@@ -43,8 +47,8 @@ def over_time(signals: Signals, rows: int, what: str, rate: float | None = None)
     if not values.size or values.size != rows * values.shape[-1]:
         raise InputError(f"The {what} have the shape {shape}, but need {rows} rows over time.")
     if time is None:
-        if rate is not None and not 0 < rate < np.inf:
-            raise InputError(f"The rate is {rate}. Give a positive number, in Hz.")
+        if rate is not None and not (isinstance(rate, Real) and 0 < rate < np.inf):
+            raise InputError(f"The rate is {rate!r}. Give a positive number, in Hz.")
         time = np.arange(values.shape[-1]) * 1000 / (rate or 1000)
     coords = {"time": ("time", time, {"units": "ms"})}
     return xr.DataArray(values.reshape(rows, -1), coords, ("row", "time"), attrs={"units": units})

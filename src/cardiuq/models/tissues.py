@@ -44,6 +44,8 @@ def conductivity(
         raise InputError(f"The torso must be a Torso or a VolumeTorso, not {torso!r:.60}.")
     if not isinstance(tolerance, Real) or not 1e-9 <= tolerance <= 0.1:
         raise InputError(f"The tolerance is {tolerance!r}. Give a number from 1e-9 to 0.1.")
+    if not isinstance(scale, Mapping | None):
+        raise InputError(f'Give scale as a dict such as {{"lungs": ["lung"]}}, not {scale!r:.60}.')
     signals = source_signals(heart, potentials, rate)
     model = Conductivity(heart, torso, signals, scale, reference, tolerance)
     model.notes += signal_notes(potentials)

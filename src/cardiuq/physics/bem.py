@@ -19,7 +19,7 @@ from cardiuq.geometry.projection import project
 from cardiuq.geometry.refining import refined_near
 from cardiuq.geometry.repair import repair
 from cardiuq.geometry.surface import GeometryError, Surface, place_in_words
-from cardiuq.geometry.torso import BULK, Torso, as_conductivity
+from cardiuq.geometry.torso import BULK, Torso, as_conductivity, as_torso
 from cardiuq.physics.conductor import (
     Conductor,
     CurvedConductor,
@@ -37,12 +37,7 @@ class BoundaryModel:
     """A source in a torso. It keeps every integral that a move of the heart leaves unchanged."""
 
     def __init__(self, source: Source, torso: Torso, frame: HeartFrame | None = None) -> None:
-        if not isinstance(torso, Torso):
-            raise InputError(
-                f"The torso must be a Torso, not a {type(torso).__name__}. Make one from its "
-                "surface with cardiuq.Torso(surface)."
-            )
-        self.source, self.torso = source, torso
+        self.source, self.torso = source, as_torso(torso)
         surfaces = {BULK: torso.surface} | {k: organ.surface for k, organ in torso.organs.items()}
         hearts = [] if isinstance(source, Dipoles) else [surface_of(source)]
         check_memory([*surfaces.values(), *hearts])

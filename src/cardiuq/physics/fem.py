@@ -100,6 +100,8 @@ def lead_fields(torso: VolumeTorso, reference: Reference = "mean") -> xr.DataArr
     By reciprocity that is the potential when the lead carries the current. Only differences
     between nodes have a meaning, since currents sum to zero. Nodes that don't conduct are NaN.
     """
+    if not isinstance(torso, VolumeTorso):
+        raise InputError("Lead fields need a VolumeTorso. Fill surfaces with cardiuq.mesh_volume.")
     torso.surface.require_units(BULK)
     leads = Leads.of(torso.electrodes, reference)
     free, sensors = _ungrounded_nodes(torso), _sensors(torso)
