@@ -68,7 +68,7 @@ if __name__ == "__main__":
         studies = [Steps(PROBLEMS[name], truth, seed) for seed in range(SEEDS)]
         counts[name] = runs_needed(partial(index_error, studies))
         for study in studies:
-            study.within(100)
+            study.within(60)
         held.append(coverage(studies))
         judged += verdicts(studies)
         print(f"{name:17} {counts[name]} runs, intervals hold {held[-1]:.1%}", flush=True)

@@ -197,3 +197,8 @@ def test_outputs_take_the_units_that_the_model_declares():
     model.output_units = {"volume": "mL"}
     study = cq.propagate(model, {"a": (0, 1)}, order=2)
     assert [study.std[name].attrs for name in ("volume", "ratio")] == [{"units": "mL"}, {}]
+
+
+def test_large_entries_of_a_short_array_do_not_hide_a_small_one(unit_square):
+    study = cq.propagate(lambda a, b: np.r_[1e6 * a * np.ones(20), np.sin(9 * b)], unit_square)
+    assert_allclose(study.total_order[:, [0, -1]], np.eye(2), atol=1e-3)

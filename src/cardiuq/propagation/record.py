@@ -35,14 +35,14 @@ class Record:
 def tolerance_ranges(layout: Layout) -> list[slice]:
     """The ranges of outputs that must each meet the tolerance.
 
-    A series or field is judged as a whole. A few numbers in one array may be unlike quantities,
-    and more so if they have names, so each is judged alone.
+    A series or field is judged as a whole. A short array may hold unlike quantities, of which the
+    large would hide the small, so each entry is judged alone unless an axis has numbers for labels.
     """
     ranges: list[slice] = []
     for output, columns in zip(layout.outputs, layout.slices.values(), strict=True):
-        labels = [output.coords.get(dim) for dim in output.dims]
-        named = all(label is not None and label.dtype.kind in "OSU" for label in labels)
+        labels = [output.coords[dim] for dim in output.dims if dim in output.coords]
+        series = any(label.dtype.kind not in "OSU" for label in labels)
         entries = range(columns.start, columns.stop)
-        alone = len(entries) <= (64 if named else 8)
+        alone = len(entries) <= (8 if series else 64)
         ranges += [slice(i, i + 1) for i in entries] if alone else [columns]
     return ranges
