@@ -36,7 +36,7 @@ def over_time(signals: Signals, rows: int, what: str, rate: float | None = None)
     try:
         if np.iscomplexobj(signals):
             raise TypeError("they are complex")
-        values = np.ma.array(signals, dtype=float, copy=True).filled(np.nan)
+        values: Floats = np.ma.array(signals, dtype=float, copy=True).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {what} must be an array of real numbers.") from error
     shape = values.shape
