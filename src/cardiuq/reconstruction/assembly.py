@@ -15,7 +15,7 @@ from cardiuq.reconstruction.judging import NO_QRS, STRAINED, judge
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.origin import origin_probability
 from cardiuq.reconstruction.phases import FEWEST_SAMPLES, Phases, find_phases, rises_from_rest
-from cardiuq.reconstruction.problem import Observation, Posterior
+from cardiuq.reconstruction.problem import SCORES, Observation, Posterior
 from cardiuq.reconstruction.setting import Setting
 
 _MS = {"units": "ms"}
@@ -33,6 +33,9 @@ def assemble(
     if observation.free_reference:
         signals = signals - signals.mean(axis=0)
     unexplained = np.nansum((data["measured"].values - data["fitted"].values) ** 2)
+    if posterior.quantiles is not None:
+        data["quantiles"] = ("score", "node", "time"), posterior.quantiles, data["mean"].attrs
+        data["score"] = SCORES
     if draws is not None:
         data["draws"] = ("draw", "node", "time"), draws, data["mean"].attrs
     if correction is not None:
@@ -46,7 +49,7 @@ def assemble(
         "transmembrane": problem.forward.transmembrane,
     }
     components = Components.of(signals, observation.noise)
-    notes = [*problem.forward.notes, *recording.notes]
+    notes = [*problem.forward.notes, *recording.notes, *posterior.notes]
     if problem.samples >= FEWEST_SAMPLES:
         phases = find_phases(components.signals, problem.step, setting.qrs)
         data.update(_timing(observation, posterior.mean, phases, setting.time, len(components) > 0))
@@ -63,7 +66,7 @@ def assemble(
         names = np.delete(setting.body.names, list(setting.unusable))[strained]
         problems.append(STRAINED.format(listing(names)))
     verdict = judge(data, info, correction, len(components), problems, notes)
-    return Image(data, verdict, info, groups)
+    return Image(data, verdict, info, {**groups, **posterior.groups})
 
 
 def _potentials(setting: Setting, observation: Observation, posterior: Posterior) -> xr.Dataset:

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
-from cardiuq.core.errors import InputError
+from cardiuq.core.errors import InputError, import_extra
 from cardiuq.core.result import Result
 from cardiuq.reconstruction.scoring import score
 
@@ -64,7 +64,38 @@ class Image(Result):
         return self._held("recovery")
 
     def interval(self, level: float = 0.95) -> tuple[xr.DataArray, xr.DataArray]:
-        return _around(self.mean, self.std, level)
+        if "quantiles" not in self.data:
+            return _around(self.mean, self.std, level)
+        _check_level(level)
+        score, quantiles = ndtri((1 + level) / 2), self.data["quantiles"]
+        if score > quantiles["score"].max():
+            raise InputError(f"The level is {level}. This posterior keeps levels up to 0.997.")
+        lower, upper = (quantiles.interp(score=each).drop_vars("score") for each in (-score, score))
+        return lower.rename("lower"), upper.rename("upper")
+
+    @property
+    def modes(self) -> xr.Dataset:
+        """The `probability` and the `mean` of each mode that was found, the most probable first."""
+        if "modes" not in self.groups:
+            return xr.Dataset(
+                {"probability": ("mode", [1.0]), "mean": self.mean.expand_dims("mode")}
+            )
+        return self.groups["modes"]
+
+    def to_arviz(self) -> Any:
+        """The samples of the prior's variables, and of the image at some nodes and times."""
+        if "posterior" not in self.groups:
+            raise InputError('This image has no chains. Give inference="nuts" or "vi".')
+        chains = {
+            group: {name: each.values for name, each in self.groups[group].data_vars.items()}
+            for group in ("posterior", "sample_stats")
+            if group in self.groups
+        }
+        arviz = import_extra("arviz", "bayes")
+        old = arviz.__version__.startswith("0.")  # Python 3.11 has no later release.
+        converted = arviz.from_dict(**chains) if old else arviz.from_dict(chains)
+        converted["posterior"].update(self.groups["posterior"])
+        return converted
 
     def activation_interval(self, level: float = 0.95) -> tuple[xr.DataArray, xr.DataArray]:
         return _around(self.activation, self.data["activation_std"], level)

@@ -4,10 +4,13 @@ from typing import Any
 
 from cardiuq.core.errors import InputError, unknown_name
 from cardiuq.reconstruction.adaptive import Adaptive
+from cardiuq.reconstruction.approximate import Map, Nuts, Variational
+from cardiuq.reconstruction.custom_prior import Custom
 from cardiuq.reconstruction.exact import EVIDENCE, Exact
 from cardiuq.reconstruction.likelihood import Likelihood
 from cardiuq.reconstruction.problem import Inference, Prior
 from cardiuq.reconstruction.space_priors import Learned, Matern, Tikhonov
+from cardiuq.reconstruction.sparse_priors import L1, Lp, TotalVariation
 from cardiuq.reconstruction.time_priors import (
     Additive,
     Amplitude,
@@ -17,22 +20,31 @@ from cardiuq.reconstruction.time_priors import (
     Separable,
     Splines,
 )
+from cardiuq.reconstruction.truncated import Truncated
 from cardiuq.reconstruction.tuning import CRITERIA
 
 __all__ = [
+    "L1",
     "Adaptive",
     "Additive",
     "Amplitude",
     "Basis",
+    "Custom",
     "Exact",
     "Greensite",
     "Independent",
     "Learned",
     "Likelihood",
+    "Lp",
+    "Map",
     "Matern",
+    "Nuts",
     "Separable",
     "Splines",
     "Tikhonov",
+    "TotalVariation",
+    "Truncated",
+    "Variational",
 ]
 
 PRIORS: dict[str, Prior] = {
@@ -45,8 +57,17 @@ PRIORS: dict[str, Prior] = {
     "separable": Matern(time=Separable()),
     "additive": Tikhonov(2, time=Additive()),
     "splines": Tikhonov(2, time=Splines()),
+    "l1": L1(),
+    "lp": Lp(),
+    "tv": TotalVariation(),
+    "tv-space-time": TotalVariation(speed=1),
 }
-INFERENCES: dict[str, Inference] = {"exact": Exact()}
+INFERENCES: dict[str, Inference] = {
+    "exact": Exact(),
+    "map": Map(),
+    "vi": Variational(),
+    "nuts": Nuts(),
+}
 METHODS: dict[str, tuple[Any, Any]] = {
     **{name: (name, None) for name in PRIORS},
     **{f"tikhonov-2, {criterion}": ("tikhonov-2", criterion) for criterion in CRITERIA},
@@ -61,6 +82,8 @@ def as_prior(prior: Any, has_mesh: bool) -> Prior:
         return Adaptive() if has_mesh else Tikhonov(0, time=Amplitude())
     if isinstance(prior, Prior):
         return prior
+    if callable(prior) and not isinstance(prior, type):
+        return Custom(prior)
     if not isinstance(prior, str):
         raise InputError(f'prior is {prior!r:.40}. Give a name such as "matern", or Matern().')
     if prior.lower() not in PRIORS:

@@ -8,11 +8,15 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import xarray as xr
 
 from cardiuq.core.arrays import Booleans, Floats
 from cardiuq.core.errors import InputError
 from cardiuq.geometry.surface import Surface
 from cardiuq.reconstruction.forward import Forward
+
+SCORES = np.array([-3, -2.576, -1.96, -1.645, -1, -0.5, 0, 0.5, 1, 1.645, 1.96, 2.576, 3])
+"""The levels at which quantiles are kept, as those of a standard normal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,11 @@ class Posterior:
     """The hyperparameters that were chosen, as JSON data."""
     problems: tuple[str, ...] = ()
     """Reasons not to trust it."""
+    notes: tuple[str, ...] = ()
+    quantiles: Floats | None = None
+    """Where the posterior is not Gaussian: `SCORES` x nodes x time."""
+    groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    """Further groups of the result, such as a sampler's chains."""
 
 
 class Prior:

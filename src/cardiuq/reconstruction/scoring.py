@@ -28,8 +28,8 @@ def score(image: "Image", measured: Any) -> dict[str, float]:
     truth, mean = truth[good], image.mean.values[good]
     if len(truth) < 2 or not truth.any():
         raise InputError("The measured heart potentials are flat or not finite. Check them.")
-    half = image.interval(0.95)[1].values[good] - mean
-    inside = abs(mean - truth) <= half
+    low, high = (each.values[good] for each in image.interval(0.95))
+    half, inside = (high - low) / 2, (low <= truth) & (truth <= high)
     scores = {
         "correlation": np.nanmedian(_correlation(mean, truth)),
         "error": np.linalg.norm(mean - truth) / np.linalg.norm(truth),

@@ -47,6 +47,10 @@ class SpatialPrior(GaussianPrior):
         """The fields among which the evidence chooses."""
 
     def condition(self, observation: Observation, choice: Choice) -> Posterior:
+        fit = self.fit(observation, choice)
+        return self.time.posterior(fit)
+
+    def fit(self, observation: Observation, choice: Choice) -> Fit:
         if not isinstance(self.time, Independent):
             raise InputError(f"time is {self.time!r:.40}. Give a prior in time, as in Greensite().")
         scale = self._scale(observation.problem)
@@ -58,7 +62,7 @@ class SpatialPrior(GaussianPrior):
             return replace(fit, settings={**candidate.settings, **fit.settings})
 
         fits = map(fitted, self.candidates(observation.problem))
-        return self.time.posterior(min(fits, key=lambda fit: fit.scales.cost))
+        return min(fits, key=lambda fit: fit.scales.cost)
 
     def _scale(self, problem: Problem) -> Floats:
         require_positive(self.endocardium or 0, "endocardium")

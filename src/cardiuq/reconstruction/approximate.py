@@ -1,0 +1,134 @@
+"""Inference where there is no closed form: the most probable image, VI and NUTS.
+
+JAX is imported only by the pairs of prior and inference that need it.
+"""
+
+from dataclasses import dataclass
+from numbers import Integral
+from types import ModuleType
+
+import numpy as np
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError, import_extra
+from cardiuq.reconstruction.admm import minimise
+from cardiuq.reconstruction.exact import EVIDENCE, GaussianPrior
+from cardiuq.reconstruction.problem import (
+    SCORES,
+    Inference,
+    Observation,
+    Posterior,
+    Prior,
+    require_positive,
+)
+from cardiuq.reconstruction.sparse_priors import ConvexPrior
+
+_STAND_IN = (
+    "The image is the most probable one, and its intervals are those of a Gaussian prior of the "
+    "same size."
+)
+
+
+def require_count(value: object, name: str, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} is {value!r:.40}. Give a whole number of at least {least}.")
+
+
+def _solvers() -> ModuleType:
+    for package in ("jax", "numpyro", "optax"):
+        import_extra(package, "bayes")
+    from cardiuq.reconstruction.sampling import solvers
+
+    return solvers
+
+
+@dataclass(frozen=True)
+class Map(Inference):
+    """The most probable image. `tolerance` bounds the relative residuals of a convex problem.
+
+    For a NumPyro function, it is the best of the modes, with Laplace's approximation at each.
+    """
+
+    tolerance: float = 1e-3
+    seed: int = 0
+
+    name = "map"
+
+    def __post_init__(self) -> None:
+        require_positive(self.tolerance or 0, "tolerance")
+        require_count(self.seed, "seed", 0)
+
+    def infer(self, prior: Prior, observation: Observation) -> Posterior:
+        if isinstance(prior, GaussianPrior):
+            return prior.condition(observation, EVIDENCE)
+        if isinstance(prior, ConvexPrior):
+            return self._convex(prior, observation)
+        return _solvers().by_laplace(prior, observation, self.seed)
+
+    def _convex(self, prior: ConvexPrior, observation: Observation) -> Posterior:
+        energy, settings = prior.energy(observation)
+        found, std = minimise(energy, self.tolerance), energy.gaussian.std
+        image = prior.confine(found.image, observation)
+
+        def draw(count: int, rng: np.random.Generator) -> Floats:
+            return prior.confine(image + energy.gaussian.deviations(count, rng), observation)
+
+        unfinished = (
+            f"The search for the most probable image did not settle in {found.steps} steps. Widen "
+            "the bounds if there are any, or raise the tolerance."
+        )
+        quantiles = None
+        if any(not term.stiffness for term in energy.terms):
+            quantiles = prior.confine(image + SCORES[:, None, None] * std, observation)
+        return Posterior(
+            image,
+            std,
+            draw,
+            {**settings, "steps": found.steps},
+            () if found.converged else (unfinished,),
+            notes=(_STAND_IN,),
+            quantiles=quantiles,
+        )
+
+
+@dataclass(frozen=True)
+class Variational(Inference):
+    """A Gaussian at each mode, fitted in `steps`, and checked by importance sampling."""
+
+    steps: int = 1000
+    samples: int = 1000
+    seed: int = 0
+
+    name = "vi"
+
+    def __post_init__(self) -> None:
+        for name, least in [("steps", 1), ("samples", 100), ("seed", 0)]:
+            require_count(getattr(self, name), name, least)
+
+    def infer(self, prior: Prior, observation: Observation) -> Posterior:
+        return _solvers().by_vi(prior, observation, self)
+
+
+@dataclass(frozen=True)
+class Nuts(Inference):
+    """The No-U-Turn sampler. Each mode has `chains`, which keep `samples` each after `warmup`."""
+
+    chains: int = 4
+    warmup: int = 300
+    samples: int = 500
+    acceptance: float = 0.8
+    seed: int = 0
+
+    name = "nuts"
+
+    def __post_init__(self) -> None:
+        for name, least in [("chains", 2), ("warmup", 1), ("samples", 10), ("seed", 0)]:
+            require_count(getattr(self, name), name, least)
+        require_positive(self.acceptance or 0, "acceptance")
+        if self.acceptance >= 1:
+            raise InputError(
+                f"acceptance is {self.acceptance}. Give a share below 1, such as 0.95."
+            )
+
+    def infer(self, prior: Prior, observation: Observation) -> Posterior:
+        return _solvers().by_nuts(prior, observation, self)

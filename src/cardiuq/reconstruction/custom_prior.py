@@ -1,0 +1,90 @@
+"""A prior that is written as a NumPyro function."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError
+from cardiuq.geometry.surface import Surface
+from cardiuq.reconstruction import kernels
+from cardiuq.reconstruction.approximate import require_count
+from cardiuq.reconstruction.contrasts import Contrasts
+from cardiuq.reconstruction.problem import Observation, Prior
+
+Model = Callable[[], Any]
+"""A NumPyro model that returns the image, as nodes x time."""
+
+
+class Space:
+    """What a prior's function is told of the image that it must return."""
+
+    def __init__(self, observation: Observation) -> None:
+        self._observation, problem = observation, observation.problem
+        self.shape = problem.nodes, problem.samples
+        self.time = problem.step * np.arange(problem.samples)
+        """In ms after the window's first sample."""
+
+    @property
+    def heart(self) -> Surface:
+        return self._observation.problem.heart
+
+    @cached_property
+    def size(self) -> float:
+        """The RMS of a smooth image that would give leads as large as those measured."""
+        contrasts, heart = Contrasts(self._observation), self._observation.problem.forward.heart
+        matrix = contrasts.matrix
+        seen = matrix if heart is None else matrix @ kernels.typical_covariance(heart)
+        return float(np.sqrt(np.sum(contrasts.signals**2) / self.shape[1] / np.vdot(seen, matrix)))
+
+    def harmonics(self, count: int) -> Floats:
+        """The smoothest patterns on the heart but the constant, as nodes x count, each of RMS 1."""
+        return self._harmonics[:, 1 : count + 1] * np.sqrt(self.heart.areas.sum())
+
+    @cached_property
+    def _harmonics(self) -> Floats:
+        return kernels.surface_harmonics(self.heart)[1]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GenerativePrior(Prior, ABC):
+    """`residual` adds a Gaussian field, sized by evidence, for what the model cannot express.
+
+    The search for modes has this many `starts`.
+    """
+
+    residual: bool = False
+    starts: int = 16
+
+    inferences = ("nuts", "vi", "map")
+
+    def __post_init__(self) -> None:
+        require_count(self.starts, "starts", 1)
+
+    @abstractmethod
+    def model(self, observation: Observation) -> tuple[Model, dict[str, Any]]:
+        """The model, and what to record of it."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Custom(GenerativePrior):
+    """`function` takes a Space, draws with `numpyro.sample`, and returns nodes x time."""
+
+    function: Callable[[Space], Any]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.function):
+            raise InputError(f"{self.function!r:.40} is no function. Give one that takes a Space.")
+
+    def __repr__(self) -> str:
+        name = getattr(self.function, "__name__", type(self.function).__name__)
+        return f"Custom({name}, residual={self.residual}, starts={self.starts})"
+
+    def model(self, observation: Observation) -> tuple[Model, dict[str, Any]]:
+        space = Space(observation)
+        return lambda: self.function(space), {}

@@ -1,0 +1,1 @@
+"""Inference through JAX and NumPyro, which only the extra `bayes` installs."""

@@ -1,0 +1,75 @@
+"""Priors on the whole image, in coordinates in which their posterior is nearly a standard normal."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental.sparse import BCSR
+from scipy.linalg import eigh
+
+from cardiuq.core.arrays import Floats
+from cardiuq.core.errors import InputError
+from cardiuq.reconstruction.energy import Norm
+from cardiuq.reconstruction.exact import EVIDENCE
+from cardiuq.reconstruction.problem import Observation
+from cardiuq.reconstruction.sampling.target import Peak, Target
+from cardiuq.reconstruction.space_priors import SpatialPrior
+from cardiuq.reconstruction.sparse_priors import ConvexPrior
+from cardiuq.reconstruction.spectrum import symmetric_root
+from cardiuq.reconstruction.time_priors import Additive
+
+
+def convex_target(prior: ConvexPrior, observation: Observation) -> Target:
+    """In the eigenvectors of the Gaussian that stands in for the prior."""
+    energy, settings = prior.energy(observation)
+    gaussian, samples = energy.gaussian, observation.problem.samples
+    basis, shape = gaussian.basis.signals(np.eye(samples)), gaussian.variances.shape
+    seen, signals = energy.matrix @ gaussian.patterns, energy.signals @ basis.T
+    norms = [
+        (term, None if term.operator is None else BCSR.from_scipy_sparse(term.operator))
+        for term in energy.terms
+        if isinstance(term, Norm)
+    ]
+
+    def image(vector: Array) -> Array:
+        return gaussian.patterns @ vector.reshape(shape) @ basis
+
+    def potential(vector: Array) -> Array:
+        total, x = jnp.sum((seen @ vector.reshape(shape) - signals) ** 2) / 2, image(vector)
+        return total + sum(term.cost(jnp.diff(x) if D is None else D @ x) for term, D in norms)
+
+    peak = Peak((seen.T @ signals * gaussian.variances).ravel(), gaussian.variances.ravel() ** 0.5)
+    return Target(potential, image, lambda x, _: x + energy.offset, [peak], settings)
+
+
+def gaussian_target(prior: SpatialPrior, observation: Observation) -> Target:
+    """In the prior's white noise, turned so that the leads see independent parts of it."""
+    if isinstance(prior.time, Additive):
+        raise InputError('The prior Additive is solved only by "exact" and "map". Choose either.')
+    fit = prior.fit(observation, EVIDENCE)
+    contrasts, scales = fit.spectrum.contrasts, fit.scales
+    basis = fit.modes.basis.signals(np.eye(len(scales.prior)))
+    structured, axes = eigh(fit.spectrum.power * contrasts.structured)
+    precision = 1 / (np.outer(np.maximum(structured, 0), scales.prior) + scales.white)
+    signals, sizes = axes.T @ contrasts.signals @ basis.T, np.sqrt(scales.prior)
+
+    root = symmetric_root(fit.spectrum.covariance)
+    seen = axes.T @ contrasts.matrix @ root
+    turn = eigh((seen.T * (precision @ scales.prior)) @ seen, driver="evd")[1]
+    seen, patterns, shape = seen @ turn, contrasts.anchored(root @ turn), (len(root), len(sizes))
+
+    def potential(vector: Array) -> Array:
+        missed = signals - seen @ vector.reshape(shape) * sizes
+        return (jnp.sum(precision * missed**2) + vector @ vector) / 2
+
+    def image(vector: Array) -> Array:
+        return patterns @ (vector.reshape(shape) * sizes) @ basis
+
+    def finish(image: Floats, rng: np.random.Generator | None) -> Floats:
+        normal = 0 if rng is None else rng.standard_normal((contrasts.rows.shape[1], len(sizes)))
+        noise = np.zeros(len(sizes)) + normal * np.sqrt(scales.white)
+        return image + contrasts.restored(observation.problem.signals + noise @ basis)
+
+    variances = 1 / (1 + scales.prior * (seen.T**2 @ precision))
+    centre = variances * sizes * (seen.T @ (precision * signals))
+    peak = Peak(centre.ravel(), variances.ravel() ** 0.5)
+    return Target(potential, image, finish, [peak], fit.settings)
