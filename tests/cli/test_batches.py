@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ import cardiuq as cq
 from cardiuq.cli.batches import read_batch, read_batch_study
 from cardiuq.cli.returns import Returns
 from cardiuq.io.tables import read_table, write_csv
+from cardiuq.propagation import table
+from cardiuq.runs import values
 
 STUDY = "[parameters]\na = [0, 1]\nb = [0, 1]\nc = 3\n"
 FIRST = Path("study.design-1.csv")
@@ -123,6 +126,24 @@ def test_a_file_for_each_run(cardiuq, runs):
     assert "jobs/3/out.mat" in cardiuq("fit", "study.toml", "jobs/{id}/out.mat").text
 
 
+def test_files_beyond_the_memory_allowance_are_fitted_from_the_disk(runs, monkeypatch):
+    for module in (values, table):
+        monkeypatch.setattr(module, "MEMORY_BYTES", 10_000)
+    ramp = np.linspace(0, 1, 50_000)
+    for run in runs.itertuples():
+        np.savez(f"{run.id}.npz", u=run.a * ramp, v=run.b + ramp)
+    parameters = read_batch_study(Path("study.toml")).uncertain
+    tracemalloc.start()
+    try:
+        table.read_runs(*read_back("{id}.npz"), parameters)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * len(runs) * ramp.nbytes * 0.75
+    study = cq.fit(*read_back("{id}.npz"), parameters)
+    assert np.abs(study.mean["v"] - (0.5 + ramp)).max() < 1e-4
+
+
 @pytest.mark.parametrize("apart", [False, True])
 def test_runs_of_ones_own_need_no_design(cardiuq, runs, apart):
     FIRST.unlink()
@@ -172,9 +193,11 @@ def test_awkward_names_stay_text_in_tables_and_the_report(cardiuq, browser):
     Path("study.toml").write_text("[parameters]\n" + "\n".join(lines))
     cardiuq("design", "study.toml")
     assert ",\"'=cmd" in FIRST.read_text()
-    table = read_table(FIRST)
-    assert list(table.names) == ["run", *names]
-    write_csv("results.csv", {"run": table.numbers("run"), "y": table.matrix(names) @ [1, 2, 3, 4]})
+    design = read_table(FIRST)
+    assert list(design.names) == ["run", *names]
+    write_csv(
+        "results.csv", {"run": design.numbers("run"), "y": design.matrix(names) @ [1, 2, 3, 4]}
+    )
     assert cardiuq("fit", "study.toml", "results.csv").code == 0
     shares = cq.load("study.nc").first_order["y"].sel(parameter=names)
     assert shares.values == pytest.approx(np.array([1, 4, 9, 16]) / 30, abs=1e-3)

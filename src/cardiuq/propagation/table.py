@@ -13,6 +13,7 @@ from cardiuq.core.errors import InputError, listing
 from cardiuq.core.outputs import Layout
 from cardiuq.core.parameters import Parameters
 from cardiuq.propagation.record import Record
+from cardiuq.runs.values import MEMORY_BYTES, Spool
 
 _ID_NAMES = ("id", "run")
 
@@ -174,7 +175,18 @@ def _read_outputs(outputs: Any, parameters: Parameters) -> tuple[Layout, Rows, n
     if len({len(column) for column in columns.values()}) != 1:
         raise InputError("Give at least one output besides the inputs, each with all the runs.")
     flat = [np.asarray(column).reshape(len(column), -1) for column in columns.values()]
-    return Layout.of({name: column[0] for name, column in columns.items()}), np.hstack(flat), ids
+    layout = Layout.of({name: column[0] for name, column in columns.items()})
+    return layout, _side_by_side(flat), ids
+
+
+def _side_by_side(blocks: list[Floats]) -> Floats:
+    """Outputs that are mapped from the disk may be too large to join in memory."""
+    if sum(block.nbytes for block in blocks) <= MEMORY_BYTES:
+        return np.hstack(blocks)
+    spool = Spool()
+    for parts in zip(*blocks, strict=True):
+        spool.append(np.concatenate(parts))
+    return spool.matrix()
 
 
 def _runs_first(what: str, column: Any) -> Any:
