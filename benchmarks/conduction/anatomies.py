@@ -16,7 +16,7 @@ import cardiuq as cq
 from cardiuq.conduction.verbs import CONSTRAINTS, RANGES, TOLERANCES
 from cardiuq.geometry.phantom import Phantom
 
-MEMBERS, PATIENTS, WAVEFORMS = range(10), 30, 5
+MEMBERS, PATIENTS, WAVEFORMS = range(10), 30, 2
 NOISE = np.array([2.5, 5.0])
 MISPLACED = dict.fromkeys(["x", "y", "z", "pitch", "yaw", "roll"], (-10, 10))  # mm and degrees
 MISPLACED |= {"electrode_rise": (-15, 15), "electrode_turn": (-5, 5)}
@@ -126,7 +126,7 @@ def position():
         name: cq.train(fitted, ranges, TOLERANCES, budget=300, **rules)
         for name, ranges in (("ignored", RANGES), ("allowed for", RANGES | MISPLACED))
     }
-    truths = [truth for member in MEMBERS for truth in drawn(member)[: PATIENTS // 3]]
+    truths = [truth for member in MEMBERS for truth in drawn(member)[: PATIENTS // 5]]
     for number, truth in enumerate(truths):
         placement = {name: rng.uniform(*ends) for name, ends in MISPLACED.items()}
         signals = model(MEMBERS[0], 3.0).beat(**truth, **placement).signals

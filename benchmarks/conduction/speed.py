@@ -28,6 +28,7 @@ def oxford(folder):
         for name in ("DTI004_coarse_xyz", "derived_tetra_0based", "DTI004_coarse_nodefield_fibre")
     )
     used, cells = np.unique(cells.astype(int), return_inverse=True)
+    cells = cells.reshape(-1, 4)  # the peers have NumPy 1
     fibres = fibres[used][cells[:, 0]]
     return 10 * points[used], cells, fibres / np.linalg.norm(fibres, axis=1, keepdims=True)
 
