@@ -15,7 +15,7 @@ from cardiuq.reconstruction.sampling.target import Peak, Target
 from cardiuq.reconstruction.space_priors import SpatialPrior
 from cardiuq.reconstruction.sparse_priors import ConvexPrior
 from cardiuq.reconstruction.spectrum import symmetric_root
-from cardiuq.reconstruction.time_priors import Additive
+from cardiuq.reconstruction.time_priors import Independent
 
 
 def convex_target(prior: ConvexPrior, observation: Observation) -> Target:
@@ -43,9 +43,9 @@ def convex_target(prior: ConvexPrior, observation: Observation) -> Target:
 
 def gaussian_target(prior: SpatialPrior, observation: Observation) -> Target:
     """In the prior's white noise, turned so that the leads see independent parts of it."""
-    if isinstance(prior.time, Additive):
-        raise InputError('The prior Additive is solved only by "exact" and "map". Choose either.')
-    fit = prior.fit(observation, EVIDENCE)
+    fit, in_time = prior.fit(observation, EVIDENCE), type(prior.time)
+    if in_time.posterior is not Independent.posterior:  # Its fit is then only a first stage.
+        raise InputError(f'{in_time.__name__} is solved only by "exact" and "map". Choose either.')
     contrasts, scales = fit.spectrum.contrasts, fit.scales
     basis = fit.modes.basis.signals(np.eye(len(scales.prior)))
     structured, axes = eigh(fit.spectrum.power * contrasts.structured)

@@ -94,7 +94,10 @@ def _variational_fit(target: Target, steps: int) -> Callable[[Array, Peak], dict
 
     def model(peak: Peak) -> None:
         anywhere = distributions.ImproperUniform(distributions.constraints.real, (), (size,))
-        numpyro.factor("posterior", -target.potential(peak.at(numpyro.sample("z", anywhere))))
+        vector = peak.at(numpyro.sample("z", anywhere))
+        with numpyro.handlers.block():  # The prior's own variables are inside the vector.
+            potential = target.potential(vector)
+        numpyro.factor("posterior", -potential)
 
     def gaussian(parameters: dict[str, Array]) -> distributions.Distribution:
         shift, scale = parameters["shift"], _scale(parameters, jnp)
