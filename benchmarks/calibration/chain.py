@@ -10,6 +10,7 @@ import pandas as pd
 from patients import noisy
 
 import cardiuq as cq
+from cardiuq.calibration.checks import ImpossibleTargetsError
 
 
 def main() -> None:
@@ -25,12 +26,11 @@ def main() -> None:
     rows, refused = [], 0
     for truth, targets in noisy("5p", 2 * given.patients, given.seed):
         try:
-            true = effect(**truth)
             fit = calibrator.calibrate(targets, seed=len(rows), progress=False)
-            lower, upper = cq.propagate(effect, fit, **how).band(0.9)
-        except cq.InputError:  # the noise put esv above edv, say
+        except ImpossibleTargetsError:  # the noise put esv above edv, say
             refused += 1
             continue
+        true, (lower, upper) = effect(**truth), cq.propagate(effect, fit, **how).band(0.9)
         rows.append({name: bool(lower[name] <= true[name] <= upper[name]) for name in true})
         if len(rows) == given.patients:
             break

@@ -7,6 +7,7 @@ import pandas as pd
 from patients import noisy
 
 import cardiuq as cq
+from cardiuq.calibration.checks import ImpossibleTargetsError
 
 
 def main() -> None:
@@ -26,10 +27,10 @@ def main() -> None:
         for truth, targets in noisy(setup, 2 * given.patients, given.seed):
             try:
                 fit = calibrate(targets, seed=len(rows), progress=False)
-                lower, upper = fit.interval(0.9)
-            except cq.InputError:  # the noise put esv above edv, say
+            except ImpossibleTargetsError:  # the noise put esv above edv, say
                 refused += 1
                 continue
+            lower, upper = fit.interval(0.9)
             rows.append({name: bool(lower[name] <= truth[name] <= upper[name]) for name in truth})
             runs += fit.n_runs
             if len(rows) == given.patients:

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import special
 
-from cardiuq.calibration import verdicts
+from cardiuq.calibration import rivals, verdicts
 from cardiuq.calibration.agent import agent
 from cardiuq.calibration.calibration import Calibration
 from cardiuq.calibration.goal import Goal, to_json
@@ -30,8 +29,6 @@ _METHODS = {
     "simplex": (simplex, 1000),
     "regression": (regression, 50),
 }
-# A closest fit that noise would cause less often than this gets no posterior.
-_IMPLAUSIBLE = 1e-4
 
 
 def fit_patient(
@@ -55,12 +52,16 @@ def fit_patient(
         search.follow(lambda search: method(search, training, rng))
         runs_to_fit, posterior = len(search.trials), None
         findings = [*verdicts.on_coverage(search, training)] if training else []
-        if options.samples and _is_plausible(search):
+        if options.samples and (search.best.fits or verdicts.noise_explains_miss(search)):
             if training and not _applies(training, search):
                 training = None
                 findings += [] if space.beyond_ranges() else [(False, _SURPRISE)]
+            hunted = options.refine and rivals.hunt(search, training, rng)
+            sure = hunted or rivals.ruled_out(problem.model, search, training)
             posterior = infer(search, training, options.samples, options.refine, rng)
             findings += verdicts.on_posterior(search, posterior)
+            if posterior and not hunted:
+                findings += verdicts.on_rivals(search, training, sure)
     found = identify(space, posterior) if posterior else None
     searched = [*verdicts.on_search(search)]
     # Parameters that the data cannot separate make the fitted values arbitrary, not the posterior.
@@ -101,11 +102,6 @@ def _applies(training: Training, search: Search) -> bool:
     surprise = goal.wrap(training.guess(search.space, goal)(best.point[None]) - best.misfit)
     allowed = np.maximum(20 * training.errors / goal.tolerances, 1)[goal.measured]
     return not search.space.beyond_ranges() and bool((np.abs(surprise) <= allowed).all())
-
-
-def _is_plausible(search: Search) -> bool:
-    scores = search.best.misfit / search.goal.noise_in_tolerances
-    return search.best.fits or special.chdtrc(len(scores), scores @ scores) > _IMPLAUSIBLE
 
 
 def _data(search: Search, found: Identifiability | None, runs_to_fit: int) -> xr.Dataset:

@@ -17,22 +17,20 @@ from cardiuq.core.arrays import Floats
 # added to lower it. Below the second it widens no interval by more than 5%.
 COARSE, FINE = 3.0, 0.3
 SCOUTS = 300
-# Without training, refining spreads this many runs for each parameter over the whole range.
-SWEEP = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """`slopes` are those of the misfits at the best run, in sds of the noise for each of the prior.
 
-    `error` is the emulator's largest over the samples, and `is_local` says that the emulator knows
-    only the runs of this patient's search.
+    `error` is the emulator's largest over the samples. `squares` is the least sum of squared
+    misfits among them, in sds of the noise and of that error.
     """
 
     points: Floats
     slopes: Floats
     error: float
-    is_local: bool
+    squares: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +77,16 @@ class _Density:
         )
         return self.goal.wrap(self.anchor.misfit + change) / self.goal.noise_in_tolerances
 
-    def __call__(self, points: Floats) -> Floats:
+    def squares(self, points: Floats) -> Floats:
         misfits = self.misfits(points)
         if self.doubt:
             sizes, directions = self._error_modes
             misfits -= misfits @ directions.T * (1 - (1 + sizes**2) ** -0.5) @ directions
+        return (misfits**2).sum(axis=1)
+
+    def __call__(self, points: Floats) -> Floats:
         penalty = IMPOSSIBLE * may_fail(self._believed_failures, self.space.whole(points))
-        return self.space.log_prior(points) - (misfits**2).sum(axis=1) / 2 + penalty
+        return self.space.log_prior(points) - self.squares(points) / 2 + penalty
 
     def doubts(self, points: Floats) -> Floats:
         return self.emulator.doubt(self.space.whole(points), self._origin)
@@ -112,10 +113,6 @@ def infer(
 ) -> Posterior | None:
     """`count` samples, or None if the budget leaves too few runs to tell anything."""
     size, errors = search.space.size, []
-    is_local = training is None
-    if is_local and refine and search.left >= SWEEP * size:
-        search.evaluate(search.space.design(SWEEP * size, int(rng.integers(2**32))))
-        is_local = False
     if training is None and not _survey(search):
         return None
     drawn = max(count, SCOUTS)
@@ -136,7 +133,8 @@ def infer(
         points = multiplied(density, draws, drawn, rng)
     else:
         points = sample(density, (drawn, size), rng)
-    return Posterior(points[:count], density.slopes(), density.error, is_local)
+    squares = float(density.squares(points[:SCOUTS]).min())
+    return Posterior(points[:count], density.slopes(), density.error, squares)
 
 
 def _survey(search: Search) -> bool:

@@ -246,6 +246,8 @@ def named_as(arrays: Mapping[str, Any], tolerances: Mapping[str, Any], what: str
     for name in arrays:
         if name == UNNAMED and name not in tolerances:
             raise InputError(f"Give the {what} by the name of each output: {listing(tolerances)}.")
+        if name not in tolerances and UNNAMED in tolerances:
+            raise InputError(f"Give the tolerances by name, one for each of {listing(arrays)}.")
         if name not in tolerances:
             raise InputError(
                 f"There is a {what} but no tolerance for {name!r}. "

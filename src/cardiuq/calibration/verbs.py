@@ -46,8 +46,9 @@ def calibrate(
     method: "trust-region" (the default) or "simplex"; after training also "agent".
     budget: the most runs to make. The default method allows 50 for each parameter.
     samples: how many to draw from the posterior (1000), or 0 for no posterior.
-    refine: whether to spend more runs, until the emulator's error no longer widens the intervals.
-        Without training, some of them look over the whole range for other solutions.
+    refine: whether to spend more runs: on a search of the whole range for other solutions, and
+        until the emulator's error no longer widens the intervals. Without it or a training, the
+        intervals of a model that is far from linear are not trusted.
     seed, store, workers, executor, time_limit, retries, progress: as for `propagate`.
     """
     problem, options, execution = _prepared(model, parameters, tolerances, **settings)

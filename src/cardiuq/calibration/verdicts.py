@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy import special
 
 from cardiuq.calibration.goal import SLACK, labels
 from cardiuq.calibration.identifiability import DETERMINED, Identifiability
 from cardiuq.calibration.posterior import COARSE, FINE, Posterior
+from cardiuq.calibration.rivals import SWEEP, left_out
 from cardiuq.calibration.search import Search
 from cardiuq.calibration.space import Space
 from cardiuq.calibration.training import Training
@@ -16,6 +18,18 @@ from cardiuq.core.errors import listing
 # Each function here yields sentences, and with each whether it is a problem or only a note.
 Findings = Iterator[tuple[bool, str]]
 MOST_NAMED = 8
+# Misfits that noise would cause less often than this are not put down to noise.
+_IMPLAUSIBLE = 1e-4
+_LARGER = "refine=True with a larger budget"
+
+
+def noise_explains_miss(search: Search) -> bool:
+    scores = search.best.misfit / search.goal.noise_in_tolerances
+    return _is_plausible(scores @ scores, len(scores))
+
+
+def _is_plausible(squares: float, count: int) -> bool:
+    return bool(special.chdtrc(count, squares) > _IMPLAUSIBLE)
 
 
 def on_training(training: Training, tolerances: Floats, errors: Sequence[str]) -> Findings:
@@ -68,6 +82,8 @@ def _cannot_fit(search: Search) -> str:
     ]
     cause = "These targets conflict" if len(missed) > 1 else "This target is out of reach"
     remedy = "Check the measurements, or widen the ranges or the tolerances."
+    if noise_explains_miss(search):
+        remedy += " Noise alone could cause such a miss, so the tolerances may be too tight."
     if not search.left:
         cause += " as far as the search has seen"
         remedy += " The budget is spent, and a larger one may find a fit."
@@ -116,7 +132,7 @@ def on_posterior(search: Search, posterior: Posterior | None) -> Findings:
         yield True, "The budget left too few runs for a posterior. Raise it, or set samples=0."
         return
     if posterior.error > FINE:
-        remedy = "refine=True" if posterior.error <= COARSE else "refine=True with a larger budget"
+        remedy = "refine=True" if posterior.error <= COARSE else _LARGER
         yield (
             posterior.error > COARSE,
             (
@@ -125,15 +141,45 @@ def on_posterior(search: Search, posterior: Posterior | None) -> Findings:
                 f"or {remedy}, narrows them."
             ),
         )
-    if posterior.is_local:
+    if not _is_plausible(posterior.squares, len(search.best.misfit)):
         yield (
-            False,
+            True,
             (
-                f"The intervals rest on {len(search.finished)} runs for this patient alone, so a "
-                "separate solution far from them could be missed. Training, or refine=True, covers "
+                "No parameters match the measurements as closely as their noise implies, so the "
+                "intervals are too narrow. State a larger noise, or check the model and its ranges."
+            ),
+        )
+    if rival := left_out(search, posterior.points):
+        values = listing(f"{name} = {rival.inputs[name]:.4g}" for name in search.space.names)
+        yield (
+            True,
+            (
+                f"A separate solution fits too, and the intervals leave it out: {values}. It is "
+                "not uniquely identifiable. Narrow the ranges to one of them, or add a measurement."
+            ),
+        )
+
+
+def on_rivals(search: Search, training: Training | None, ruled_out: bool) -> Findings:
+    """For a posterior that was drawn without a hunt for other solutions."""
+    basis = f"The intervals rest on {len(search.finished)} runs for this patient alone"
+    hunt = "refine=True" if search.left >= 2 * SWEEP * search.space.size else _LARGER
+    if not ruled_out:
+        cause = (
+            "The training's emulator errs by more than a tolerance"
+            if training
+            else f"{basis}, which do not show that the model is close to linear"
+        )
+        yield (
+            True,
+            (
+                f"{cause}, so the intervals could miss other values that fit. Train "
+                f"{'with a larger budget' if training else 'first'}, or use {hunt}, which searches "
                 "the whole range."
             ),
         )
+    elif training is None:
+        yield False, f"{basis}. Training, or {hunt}, checks them over the whole range."
 
 
 def on_identifiability(space: Space, found: Identifiability | None) -> Findings:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from cardiuq.core.arrays import Floats
 from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.models.circulation_setups import SIZES, circulation_setup
 from cardiuq.physics import circulation as equations
 
 PARAMETER_UNITS = {
@@ -115,6 +116,7 @@ vars(circulation).update(
     parameter_defaults=DEFAULTS,
     output_units=OUTPUT_UNITS,
     target_checks=TARGET_CHECKS,
+    single_solutions=tuple(tuple(map(tuple, circulation_setup(name))) for name in SIZES),
     traces=circulation_traces,
 )
 vars(haemodynamics).update(
