@@ -1,7 +1,8 @@
 """Accuracy, coverage and origin on every set: accuracy.py [OPTION...] [SET...]
 
-Each figure is the median over a set's beats. --methods compares all named methods. --oracle runs
-Tikhonov of order 2 at the λ that the truth favours. --matrix gives a matrix in place of the Torso.
+Each figure is the median over a set's beats. --methods compares all named methods, and with --slow
+also those that train or sample; --only=A,B names some. --oracle runs Tikhonov of order 2 at the λ
+that the truth favours. --matrix gives a matrix in place of the Torso.
 """
 
 import sys
@@ -12,6 +13,7 @@ import pandas as pd
 from cases import SETS
 
 import cardiuq as cq
+from cardiuq.reconstruction.methods import METHODS, SLOW
 
 
 def default(case, torso):
@@ -23,12 +25,16 @@ def default(case, torso):
         row["origin_error"] = np.linalg.norm(points[image.origin] - points[case.site])
         row["in_region"] = float(case.site in image.origin_region())
         row["region_area"] = image.origin_area()
+    row["has_front"] = float(image.info["chosen_prior"] == "activation")
     row["left_out"] = len(image.bad_leads)
     return pd.DataFrame([row], [case.name])
 
 
 def methods(case, torso):
-    return cq.compare_methods(case.signals, case.heart, torso, case.truth, rate=1000)
+    only = [each.removeprefix("--only=") for each in sys.argv if each.startswith("--only=")]
+    names = [name for name in METHODS if "--slow" in sys.argv or name not in SLOW]
+    names = only[0].split(",") if only else names
+    return cq.compare_methods(case.signals, case.heart, torso, case.truth, names, rate=1000)
 
 
 def oracle(case, torso):

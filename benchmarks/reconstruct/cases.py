@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from scipy.io import loadmat
+from scipy.special import expit
 
 import cardiuq as cq
+from cardiuq.geometry.integrals import solid_angles
 from cardiuq.geometry.phantom import Phantom
 from cardiuq.geometry.pose import HeartFrame, Pose
 
@@ -17,7 +19,7 @@ DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "ecgi"
 class Case:
     name: str
     signals: np.ndarray
-    heart: cq.Surface
+    heart: cq.Surface | cq.DoubleLayer
     torso: cq.Torso
     truth: np.ndarray
     """Bad leads are NaN."""
@@ -105,4 +107,41 @@ def unseen(seed=0):
     return [Case("unseen", signals, heart, torso, truth)]
 
 
-SETS = {"cage": cage, "sock": sock, "paced": paced, "phantom": phantom, "unseen": unseen}
+def irregular(seed=0):
+    """Phantom beats with two origins, or with a patch 50 mm wide that is reached 35 ms late."""
+    fine, coarse = Phantom(1.3), Phantom(0.8)
+    muscle, sites = fine.ventricles, fine.sites
+    matrix = cq.transfer_matrix(fine.heart, fine.torso.replace(electrodes=fine.vest)).values
+    upstrokes = {
+        site: np.diff(fine.beat(site)["transmembrane"].values).argmax(axis=1) for site in sites
+    }
+    beats = {
+        f"{one} and {other}": np.minimum(upstrokes[one], upstrokes[other] + 5)
+        for one, other in [("left_wall", "right_wall"), ("anterior", "posterior")]
+    }
+    for origin, patch in [("left_wall", "anterior"), ("right_wall", "posterior")]:
+        late = np.linalg.norm(muscle.points - sites[patch], axis=1) < 25
+        beats[f"{origin}, {patch} blocked"] = upstrokes[origin] + 35 * late
+    torso, cases = cq.Torso(coarse.skin, fine.vest), []
+    for number, (name, times) in enumerate(beats.items()):
+        excited = expit((np.arange(5, times.max() + 8) - times[:, None]) / 1.5)
+        source, truth = (
+            40 * solid_angles(muscle, each.heart.points) @ excited for each in (fine, coarse)
+        )
+        cases.append(Case(name, noisy(matrix @ source, [seed, number]), coarse.heart, torso, truth))
+    return cases
+
+
+def ecgsim(seed=0):
+    """Sinus rhythm as a double layer. The leads are the publisher's, whose lungs we lack."""
+    folder = DATA / "ecgsim-normal-male"
+    heart, thorax = (cq.read_surface(folder / f"{name}.tri", "m") for name in ("heart", "thorax"))
+    cavities = heart.triangles[:98], heart.triangles[98:213]
+    torso = cq.Torso(thorax, organs=[(cq.Surface(heart.points, c, "mm"), 0.6) for c in cavities])
+    times = loadmat(folder / "depol.mat")["depol"].reshape(-1, 1)
+    truth = 100 * expit((np.arange(100) - times) / 2)
+    signals = noisy(loadmat(folder / "bsp.mat")["bsp"][:, :100], seed)
+    return [Case("ecgsim", signals, cq.DoubleLayer(heart), torso, truth)]
+
+
+SETS = {each.__name__: each for each in (cage, sock, paced, phantom, irregular, unseen, ecgsim)}

@@ -53,8 +53,18 @@ def test_the_paced_beats(sets):
         assert image.verdict.trusted
         held += case.site in image.origin_region()
     scores = pd.DataFrame(scores).median()
-    assert_scores(scores, 0.83, 0.531)
-    assert scores["activation_correlation"] > 0.9
+    assert_scores(scores, 0.85, 0.485)
+    assert scores["activation_correlation"] > 0.93
     assert np.median(misses) <= 5
     assert max(misses) <= 15
     assert held >= 11
+
+
+def test_sinus_rhythm_as_a_double_layer_with_another_matrix(sets):
+    (case,) = sets["ecgsim"]()
+    matrix = cq.transfer_matrix(case.heart, case.torso)
+    image = cq.reconstruct(case.signals, case.heart, matrix, 1000)
+    scores = image.score(case.truth)
+    assert scores["activation_correlation"] > 0.9
+    assert min(scores["coverage"], scores["activation_coverage"]) > 0.9
+    assert 70 < image.info["step"] < 130

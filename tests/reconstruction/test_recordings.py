@@ -97,6 +97,16 @@ def test_a_window_without_a_whole_qrs_is_pointed_out(beat, image_of, window, who
     assert ("whole QRS" in str(image_of(beat.signals, window=window).verdict)) != whole
 
 
+def test_a_t_wave_is_not_timed_as_a_qrs(beat, image_of):
+    image = image_of(beat.signals, window=(220, 400))
+    with pytest.raises(cq.InputError, match="need a QRS"):
+        image.activation  # noqa: B018
+    assert "No QRS" in str(image.verdict)
+    with pytest.raises(cq.InputError, match="needs a QRS"):
+        image_of(beat.signals, window=(220, 400), prior="activation")
+    assert "activation" in image_of(beat.signals, window=(220, 400), qrs=(220, 400)).data
+
+
 def test_shuffled_leads_are_not_trusted(beat, image_of):
     assert not image_of(np.random.default_rng(0).permutation(beat.qrs)).verdict.trusted
 
@@ -119,6 +129,8 @@ def test_unused_and_duplicate_nodes_change_little(beat, plain):
         ({"inference": "gcv"}, "robust-gcv"),
         ({"inference": 0.1}, "give another prior"),
         ({"inference": -1, "prior": "matern"}, "above 0"),
+        ({"inference": "exact", "prior": "activation"}, "choose from: laplace"),
+        ({"inference": "laplace", "prior": "matern"}, "another prior: automatic, activation"),
         ({"window": (500, 600)}, "runs from 0 to 138 ms"),
         ({"window": 5}, "two times"),
         ({"qrs": (0, 4)}, "at least 5 samples"),

@@ -5,29 +5,56 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from cardiuq.cli.anatomy import FileSection, RecordingSection
+from cardiuq.cli.imaging_extras import NonGaussianKeys, SamplerKeys
 from cardiuq.cli.study_file import KeyFault, Section
 
 if TYPE_CHECKING:
     from cardiuq.reconstruction.likelihood import Likelihood
     from cardiuq.reconstruction.problem import Prior
 
-_SPACE_KEYS = {
+_SPACE_KEYS: dict[str, set[str]] = {
+    "automatic": set(),
+    "activation": {"width"},
+    "wavefront": {"width", "wander", "memory"},
+    "propagation": {"width", "origins", "onsets", "speed", "deviation", "calibration"},
     "adaptive": {"passes"},
     "tikhonov": {"order", "wall"},
     "matern": {"length", "smoothness", "along_surface"},
     "learned": {"beats", "generic"},
 }
-_TIME_KEYS = {"separable": "time_length", "additive": "time_weight", "splines": "knot_spacing"}
+_TIME_KEYS = {
+    "separable": "time_length",
+    "additive": "time_weight",
+    "splines": "knot_spacing",
+    "kalman": "time_length",
+}
 
 
-class PriorSection(Section):
+class PriorSection(NonGaussianKeys):
     """What is believed of the heart's potentials."""
 
-    space: Literal["adaptive", "tikhonov", "matern", "learned"] = "adaptive"
+    space: Literal[
+        "automatic",
+        "activation",
+        "wavefront",
+        "propagation",
+        "adaptive",
+        "tikhonov",
+        "matern",
+        "learned",
+        "l1",
+        "lp",
+        "tv",
+        "autoencoder",
+        "custom",
+    ] = "automatic"
     time: (
-        Literal["independent", "amplitude", "greensite", "separable", "additive", "splines"] | None
+        Literal[
+            "independent", "amplitude", "greensite", "separable", "kalman", "additive", "splines"
+        ]
+        | None
     ) = None
-    """The adaptive prior brings its own."""
+    """For tikhonov, matern and learned. The others bring their own."""
     passes: int = Field(default=2, ge=1, le=10)
     order: Literal[0, 1, 2] = 2
     wall: PositiveFloat | None = None
@@ -44,11 +71,23 @@ class PriorSection(Section):
     time_length: PositiveFloat | None = None
     time_weight: PositiveFloat | None = None
     knot_spacing: PositiveFloat | None = None
+    width: PositiveFloat | None = None
+    """The sd of a wavefront's slope, in ms."""
+    wander: PositiveFloat | None = None
+    memory: PositiveFloat | None = None
+    origins: list[NonNegativeInt] | None = None
+    """Nodes, counted from 0. By default they are learned."""
+    onsets: list[float] | None = None
+    speed: PositiveFloat | None = None
+    """In mm/ms. By default it is learned."""
+    deviation: NonNegativeFloat | None = None
+    calibration: FileSection | None = None
+    """The result of a conduction study, which gives the origins and speeds."""
 
     @model_validator(mode="after")
     def _refuse_idle_keys(self) -> Self:
-        allowed = {"space", *_SPACE_KEYS[self.space]}
-        if self.space != "adaptive":
+        allowed = {"space", *_SPACE_KEYS.get(self.space, ()), *self.keys_of(self.space)}
+        if self.space in ("tikhonov", "matern", "learned"):
             allowed |= {"time", "endocardium", _TIME_KEYS.get(self.time or "", "time")}
         for key in sorted(self.model_fields_set - allowed):
             raise KeyFault(key, "This prior has no use for it. Remove it, or change the prior.")
@@ -57,10 +96,17 @@ class PriorSection(Section):
         return self
 
     def build(self, nodes: int) -> "Prior":
+        return self.truncated(self.non_gaussian(self.space) or self._named(nodes))
+
+    def _named(self, nodes: int) -> "Prior":
+        from cardiuq.loading import load
         from cardiuq.reconstruction import methods
 
-        keys: dict[str, Any] = self.model_dump(include=_SPACE_KEYS[self.space] - {"beats"})
-        if self.space != "adaptive":
+        plain = _SPACE_KEYS[self.space] - {"beats", "calibration"}
+        keys: dict[str, Any] = self.model_dump(include=plain, exclude_none=True)
+        if self.calibration:
+            keys["calibration"] = load(self.calibration.file)
+        if "endocardium" in self.model_fields_set:
             keys["endocardium"] = self.endocardium
         if self.beats:
             keys["beats"] = [beat.read(nodes, ("rate",)).signals for beat in self.beats]
@@ -100,7 +146,9 @@ class LikelihoodSection(Section):
         return Likelihood(**keys)
 
 
-class InferenceSection(Section):
+class InferenceSection(SamplerKeys):
+    method: Literal["exact", "laplace", "map", "vi", "nuts"] | None = None
+    """By default, the prior's own."""
     weight: Literal["evidence", "l-curve", "robust-gcv", "cross-validation"] | PositiveFloat = (
         "evidence"
     )
@@ -108,3 +156,15 @@ class InferenceSection(Section):
     draws: NonNegativeInt = 0
     """Joint samples to keep in the result."""
     seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _refuse_idle_keys(self) -> Self:
+        self.refuse_idle_keys(self.method)
+        if self.weight != "evidence" and self.method not in (None, "exact"):
+            raise KeyFault("weight", 'Remove it. Only the method "exact" chooses λ this way.')
+        return self
+
+    def build(self) -> Any:
+        if self.method in (None, "exact") and self.weight != "evidence":
+            return self.weight
+        return self.method and (self.sampler(self.method, self.seed) or self.method)

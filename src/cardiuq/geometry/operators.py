@@ -31,6 +31,12 @@ def node_gradient(surface: Surface) -> list[sparse.csr_array]:
     return [mean @ slopes[axis::3] for axis in range(3)]
 
 
+def mean_slope(surface: Surface, values: Floats) -> float:
+    """The size of a field's gradient, per mm, averaged over the area."""
+    sizes = np.linalg.norm((gradient(surface) @ values).reshape(-1, 3), axis=1)
+    return float(np.average(sizes, weights=surface.areas))
+
+
 def stiffness(surface: Surface) -> sparse.csr_array:
     """The matrix S for which u·Su is the integral of |∇u|²: the cotangent weights."""
     slopes = gradient(surface)

@@ -1,4 +1,4 @@
-"""The default prior, whose variances and correlations are learned jointly with the image.
+"""A Gaussian prior whose variances and correlations are learned jointly with the image.
 
 A fixed prior spreads its variance evenly, and so blurs a wavefront. Here each short stretch of
 time has a prior of its own, taken from the image so far: more variance where that image is
@@ -52,23 +52,32 @@ class Adaptive(GaussianPrior):
                 "The adaptive prior finds its own weights, by evidence. To fix or choose λ, "
                 'give another prior, such as "tikhonov-2" or "matern".'
             )
+        return self.around(observation, None)
+
+    def around(self, observation: Observation, known: Floats | None) -> Posterior:
+        """The posterior of an image that is a `known` one, plus this field."""
+        problem, offset = observation.problem, np.zeros(1)
+        if known is not None:
+            offset = known - problem.shares @ known
+            rest = replace(problem, signals=problem.signals - problem.forward.matrix @ offset)
+            observation = replace(observation, problem=rest)
         learner = _Learner(observation)
-        guide = learner.first_image
+        guide = learner.first_image + offset
         for _ in range(self.passes - 1):
-            guide = learner.blend(guide, with_std=False)[0]
+            guide = learner.blend(guide, with_std=False)[0] + offset
         mean, std = learner.blend(guide, with_std=True)
         mean += learner.contrasts.restored()
-        fronts = _Fronts(observation.problem.heart)
+        fronts = _Fronts(problem.heart)
         fronts.widen(std, mean)
 
         def draw(count: int, rng: np.random.Generator) -> Floats:
             found = learner.deviations(guide, count, rng)
             for each in found:
-                each += fronts.displaced(mean, rng)
+                each += fronts.displaced(mean, rng) + offset
             return found
 
         settings = {"model_error": learner.model_error, "stretches": len(learner.centres)}
-        return Posterior(mean, std, draw, settings)
+        return Posterior(mean if known is None else mean + offset, std, draw, settings)
 
 
 class _Fronts:

@@ -11,10 +11,10 @@ from cardiuq.reconstruction.activation import ACTIVATION_BLUR, RECOVERY_BLUR, de
 from cardiuq.reconstruction.correction import Correction
 from cardiuq.reconstruction.forward import SHIFTS, TURNS
 from cardiuq.reconstruction.image import Image
-from cardiuq.reconstruction.judging import NO_QRS, STRAINED, judge
+from cardiuq.reconstruction.judging import NO_QRS, STRAINED, UNTIMED, judge
 from cardiuq.reconstruction.noise import Components
 from cardiuq.reconstruction.origin import origin_probability
-from cardiuq.reconstruction.phases import FEWEST_SAMPLES, Phases, find_phases, rises_from_rest
+from cardiuq.reconstruction.phases import Phases, find_phases, rises_from_rest
 from cardiuq.reconstruction.problem import SCORES, Observation, Posterior
 from cardiuq.reconstruction.setting import Setting
 
@@ -50,12 +50,13 @@ def assemble(
     }
     components = Components.of(signals, observation.noise)
     notes = [*problem.forward.notes, *recording.notes, *posterior.notes]
-    if problem.samples >= FEWEST_SAMPLES:
-        phases = find_phases(components.signals, problem.step, setting.qrs)
-        data.update(_timing(observation, posterior.mean, phases, setting.time, len(components) > 0))
+    if phases := find_phases(components.signals, problem.step, problem.qrs):
+        data.update(_timing(observation, posterior, phases, setting.time, len(components) > 0))
         info["qrs"] = setting.time[phases.qrs][[0, -1]].tolist()
         if len(components) and not rises_from_rest(components.signals[:, phases.qrs], problem.step):
             notes.insert(0, NO_QRS.format(*info["qrs"]))
+    else:
+        notes.append(UNTIMED)
 
     heart, skin = problem.forward.heart, setting.body.skin
     groups = {} if heart is None else {"heart": heart.to_dataset()}
@@ -93,19 +94,20 @@ def _potentials(setting: Setting, observation: Observation, posterior: Posterior
 
 
 def _timing(
-    observation: Observation, mean: Floats, phases: Phases, time: Floats, has_signal: bool
+    observation: Observation, posterior: Posterior, phases: Phases, time: Floats, has_signal: bool
 ) -> xr.Dataset:
     problem, found = observation.problem, xr.Dataset()
-    # Activation is a fall of the potential outside the cells, and a rise of that across them.
-    sign = 1 if problem.forward.transmembrane else -1
-    for name, span, rising, blur in [
-        ("activation", phases.qrs, sign, ACTIVATION_BLUR),
-        ("recovery", phases.repolarisation, -sign, RECOVERY_BLUR),
-    ]:
-        if span is not None:
-            times, std = deflection_times(rising * has_signal * mean[:, span], problem, blur)
-            found[name] = "node", time[span.start] + times, _MS
-            found[f"{name}_std"] = "node", std, _MS
+    rising = problem.forward.upstroke * has_signal * posterior.mean
+    if posterior.activation and has_signal:
+        timed = {"activation": (0, *posterior.activation)}
+    else:
+        times = deflection_times(rising[:, phases.qrs], problem, ACTIVATION_BLUR)
+        timed = {"activation": (phases.qrs.start, *times)}
+    if span := phases.repolarisation:
+        timed["recovery"] = span.start, *deflection_times(-rising[:, span], problem, RECOVERY_BLUR)
+    for name, (start, after, std) in timed.items():
+        found[name] = "node", time[start] + after, _MS
+        found[f"{name}_std"] = "node", std, _MS
     if problem.forward.heart is not None:
         probability = origin_probability(observation, phases.qrs, found["activation"].values)
         found["origin_probability"] = "node", probability if has_signal else problem.shares

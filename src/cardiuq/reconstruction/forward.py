@@ -53,6 +53,11 @@ class Forward:
         return replace(self, matrix=self.matrix[leads], solve=kept)
 
     @property
+    def upstroke(self) -> int:
+        """Activation is a fall of the potential outside the cells, and a rise across them."""
+        return 1 if self.transmembrane else -1
+
+    @property
     def ignores_constants(self) -> bool:
         """Whether a constant on the heart is the same in all leads, as in any volume conductor."""
         sums, sizes = self.matrix.sum(axis=1), abs(self.matrix).sum(axis=1)

@@ -12,9 +12,9 @@ from cardiuq.core.result import Result
 from cardiuq.reconstruction.scoring import score
 
 _NEEDS = {
-    "activation": "Activation times need at least 5 samples.",
+    "activation": "Activation times need a QRS. Give a window that holds one, or name it: `qrs`.",
     "recovery": "Recovery times need the T wave. Give a window that holds the whole beat.",
-    "origin_probability": "The origin needs the heart's mesh, and at least 5 samples.",
+    "origin_probability": "The origin needs the heart's mesh, and a window that holds a QRS.",
     "draws": "No joint samples were drawn. Give `draws` to reconstruct.",
     "geometry_estimate": "The geometry was taken as right. Give a Torso to have it estimated.",
 }

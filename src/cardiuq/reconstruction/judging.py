@@ -15,6 +15,7 @@ NO_QRS = (
     "The leads from {:g} to {:g} ms do not look like a whole QRS, so ignore the activation times "
     "and the origin. For those, give a window that starts before the QRS, and a `baseline`."
 )
+UNTIMED = "No QRS was found, so there are no times and no origin. Name one with `qrs` for those."
 STRAINED = (
     "The leads {} fit no plausible image with this geometry. The heart may lie elsewhere: give a "
     "Torso to have it corrected, check the registration, or mark these leads as bad."

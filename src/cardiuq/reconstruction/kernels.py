@@ -1,5 +1,7 @@
 """Covariances between the nodes of a heart."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
@@ -27,6 +29,24 @@ def chords(heart: Surface) -> Floats:
 def typical_covariance(heart: Surface) -> Floats:
     """A stand-in for any beat, where the prior itself is not needed or not Gaussian."""
     return matern(chords(heart) / 0.6)
+
+
+def leading_root(covariance: Floats, count: int) -> Floats:
+    """Nodes x at most `count` orthogonal patterns, whose products make up most of a covariance."""
+    nodes = len(covariance)
+    values, vectors = eigh(covariance, subset_by_index=(max(nodes - count, 0), nodes - 1))
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
+def surface_matern(
+    heart: Surface, lengths: Iterable[float], smoothness: float = 1.5
+) -> Iterator[Floats]:
+    """For each length in mm, a Matérn covariance along the surface, with a mean variance of 1."""
+    values, harmonics = surface_harmonics(heart)
+    for length in lengths:
+        root = harmonics * (2 * smoothness / length**2 + values) ** (-(smoothness + 1) / 2)
+        root /= np.sqrt(np.average(np.vecdot(root, root), weights=heart.node_areas))
+        yield root @ root.T
 
 
 def surface_harmonics(heart: Surface) -> tuple[Floats, Floats]:

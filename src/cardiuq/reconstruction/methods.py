@@ -3,10 +3,15 @@
 from typing import Any
 
 from cardiuq.core.errors import InputError, unknown_name
+from cardiuq.reconstruction.activation_prior import Activation, Automatic
 from cardiuq.reconstruction.adaptive import Adaptive
 from cardiuq.reconstruction.approximate import Map, Nuts, Variational
+from cardiuq.reconstruction.autoencoder import Autoencoder
 from cardiuq.reconstruction.custom_prior import Custom
+from cardiuq.reconstruction.eikonal_prior import Propagation
 from cardiuq.reconstruction.exact import EVIDENCE, Exact
+from cardiuq.reconstruction.kalman import Kalman, Wavefront
+from cardiuq.reconstruction.laplace import Laplace
 from cardiuq.reconstruction.likelihood import Likelihood
 from cardiuq.reconstruction.problem import Inference, Prior
 from cardiuq.reconstruction.space_priors import Learned, Matern, Tikhonov
@@ -25,29 +30,40 @@ from cardiuq.reconstruction.tuning import CRITERIA
 
 __all__ = [
     "L1",
+    "Activation",
     "Adaptive",
     "Additive",
     "Amplitude",
+    "Autoencoder",
+    "Automatic",
     "Basis",
     "Custom",
     "Exact",
     "Greensite",
     "Independent",
+    "Kalman",
+    "Laplace",
     "Learned",
     "Likelihood",
     "Lp",
     "Map",
     "Matern",
     "Nuts",
+    "Propagation",
     "Separable",
     "Splines",
     "Tikhonov",
     "TotalVariation",
     "Truncated",
     "Variational",
+    "Wavefront",
 ]
 
 PRIORS: dict[str, Prior] = {
+    "automatic": Automatic(),
+    "activation": Activation(),
+    "wavefront": Wavefront(),
+    "propagation": Propagation(),
     "adaptive": Adaptive(),
     "matern": Matern(),
     "tikhonov-0": Tikhonov(0),
@@ -55,15 +71,18 @@ PRIORS: dict[str, Prior] = {
     "tikhonov-2": Tikhonov(2),
     "greensite": Tikhonov(2, time=Greensite()),
     "separable": Matern(time=Separable()),
+    "kalman": Matern(time=Kalman()),
     "additive": Tikhonov(2, time=Additive()),
     "splines": Tikhonov(2, time=Splines()),
     "l1": L1(),
     "lp": Lp(),
     "tv": TotalVariation(),
     "tv-space-time": TotalVariation(speed=1),
+    "autoencoder": Autoencoder(),
 }
 INFERENCES: dict[str, Inference] = {
     "exact": Exact(),
+    "laplace": Laplace(),
     "map": Map(),
     "vi": Variational(),
     "nuts": Nuts(),
@@ -71,15 +90,17 @@ INFERENCES: dict[str, Inference] = {
 METHODS: dict[str, tuple[Any, Any]] = {
     **{name: (name, None) for name in PRIORS},
     **{f"tikhonov-2, {criterion}": ("tikhonov-2", criterion) for criterion in CRITERIA},
+    "tv, vi": ("tv", "vi"),
+    "tv, nuts": ("tv", "nuts"),
 }
 """The prior and inference of each row of a comparison."""
-SLOW: set[str] = set()
+SLOW = {"autoencoder", "tv, vi", "tv, nuts"}
 """The rows that a comparison holds only if they are named."""
 
 
 def as_prior(prior: Any, has_mesh: bool) -> Prior:
     if prior is None:
-        return Adaptive() if has_mesh else Tikhonov(0, time=Amplitude())
+        return Automatic() if has_mesh else Tikhonov(0, time=Amplitude())
     if isinstance(prior, Prior):
         return prior
     if callable(prior) and not isinstance(prior, type):
@@ -104,6 +125,8 @@ def as_inference(inference: Any) -> Inference:
 
 def paired(prior: Any, inference: Any, has_mesh: bool) -> tuple[Prior, Inference]:
     """A prior and an inference that can solve it, from their names or defaults."""
+    if prior is None and has_mesh and isinstance(as_inference(inference or "laplace"), Exact):
+        prior = Adaptive()
     prior = as_prior(prior, has_mesh)
     inference = as_inference(prior.inferences[0] if inference is None else inference)
     if inference.name not in prior.inferences:

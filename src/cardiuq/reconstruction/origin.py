@@ -33,7 +33,7 @@ def origin_probability(observation: Observation, qrs: slice, activation: Floats)
     variances = spectrum.values + observation.model_error**2 * spectrum.power + noise / size
     whitening = (spectrum.vectors / np.sqrt(variances)).T
     wells = (whitening @ contrasts.matrix).astype(np.float32) @ _bells(distances, _WELL)
-    deflection = whitening @ deflection * (1 if problem.forward.transmembrane else -1)
+    deflection = whitening @ deflection * problem.forward.upstroke
     cosines = deflection @ wells / (np.linalg.norm(wells, axis=0) * np.linalg.norm(deflection))
 
     lateness = (activation - activation.min()) / (np.ptp(activation) + problem.step)

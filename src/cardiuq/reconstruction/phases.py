@@ -10,7 +10,10 @@ from cardiuq.core.arrays import Floats
 _LONGEST_QRS, _LONGEST_QT = 200, 600  # ms
 _QUIET, _MARGIN = 12, 10  # ms
 _SHORTEST_T = 60  # ms
+_SLOWEST_QRS = 55  # ms to cross the leads' amplitude at their top speed
+_LEAST_SPEED, _NEARBY = 0.35, 1000  # a QRS's top speed, over that within so many ms of it
 FEWEST_SAMPLES = 5
+NO_BEAT = slice(0, 0)
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,19 @@ class Phases:
     repolarisation: slice | None
 
 
-def find_phases(signals: Floats, step: float, qrs: slice | None = None) -> Phases:
-    """`signals` are free of the reference and of most noise. A short recording is all QRS."""
+def find_phases(signals: Floats, step: float, qrs: slice | None = None) -> Phases | None:
+    """`signals` are free of the reference and of most noise. A short recording is all QRS.
+
+    It is None if no `qrs` is named, and the leads change too slowly for one, as in a T wave.
+    """
     count = signals.shape[1]
+    if count < FEWEST_SAMPLES or qrs == NO_BEAT:
+        return None
+    speed, size = _speed(signals, step), np.linalg.norm(without_spikes(signals, step), axis=0)
+    if qrs is None and size.max() > _SLOWEST_QRS * speed.max() / step:
+        return None
     if qrs is None and count * step <= _LONGEST_QRS:
         return Phases(slice(0, count), None)
-    speed = _speed(signals, step)
     qrs = qrs or _burst(speed, int(np.argmax(speed >= 0.6 * speed.max())), step)
     start, stop = qrs.stop + round(30 / step), min(count, qrs.start + round(_LONGEST_QT / step))
     later = np.flatnonzero(speed[start:stop] > 0.6 * speed[qrs].max())
@@ -34,6 +44,18 @@ def find_phases(signals: Floats, step: float, qrs: slice | None = None) -> Phase
         stop = _burst(speed, start + int(later[0]), step).start - round(_MARGIN / step)
     long_enough = stop - start >= max(_SHORTEST_T / step, FEWEST_SAMPLES)
     return Phases(qrs, slice(start, stop) if long_enough else None)
+
+
+def misses_the_qrs(signals: Floats, step: float, window: slice) -> bool:
+    """Whether the leads change much faster just outside the window than anywhere in it."""
+    reach = round(_NEARBY / step)
+    start = max(window.start - reach, 0)
+    near = np.nan_to_num(signals[:, start : window.stop + reach])
+    speed = _speed(near - near.mean(axis=0), step)
+    speed -= speed.min()
+    return bool(
+        speed[window.start - start : window.stop - start].max() < _LEAST_SPEED * speed.max()
+    )
 
 
 def rises_from_rest(signals: Floats, step: float) -> bool:

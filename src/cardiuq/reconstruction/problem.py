@@ -26,6 +26,8 @@ class Problem:
     signals: Floats
     forward: Forward
     step: float
+    qrs: slice | None = None
+    """The samples of the beat to time, if the user named them. Empty if there is none."""
 
     @property
     def nodes(self) -> int:
@@ -85,6 +87,8 @@ class Posterior:
     """Where the posterior is not Gaussian: `SCORES` x nodes x time."""
     groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
     """Further groups of the result, such as a sampler's chains."""
+    activation: tuple[Floats, Floats] | None = None
+    """If the prior has its own: ms after the first sample, and their sds."""
 
 
 class Prior:

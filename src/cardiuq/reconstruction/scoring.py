@@ -26,6 +26,9 @@ def score(image: "Image", measured: Any) -> dict[str, float]:
         )
     good = np.isfinite(truth).all(axis=1)
     truth, mean = truth[good], image.mean.values[good]
+    if image.info["transmembrane"] and len(truth):
+        # A constant on a double layer makes no potential, so no method can know it.
+        truth = truth - truth.mean(axis=0) + mean.mean(axis=0)
     if len(truth) < 2 or not truth.any():
         raise InputError("The measured heart potentials are flat or not finite. Check them.")
     low, high = (each.values[good] for each in image.interval(0.95))

@@ -12,7 +12,7 @@ from cardiuq.geometry.surface import Surface
 from cardiuq.physics.sources import DoubleLayer
 from cardiuq.reconstruction.inputs import Body, Span, as_recording, less_baseline, samples_of
 from cardiuq.reconstruction.likelihood import Likelihood
-from cardiuq.reconstruction.phases import FEWEST_SAMPLES
+from cardiuq.reconstruction.phases import FEWEST_SAMPLES, NO_BEAT, misses_the_qrs
 from cardiuq.reconstruction.problem import Problem
 from cardiuq.signals.recording import Recording
 
@@ -27,7 +27,6 @@ class Setting:
     recording: Recording
     time: Floats
     unusable: Mapping[int, str]
-    qrs: slice | None = None
 
 
 def prepare(
@@ -69,12 +68,15 @@ def prepare(
         unusable,
     )
     if qrs is None:
+        if window is not None and misses_the_qrs(whole.signals[good], problem.step, inside):
+            return replace(setting, problem=replace(setting.problem, qrs=NO_BEAT))
         return setting
     beat = samples_of(qrs, whole, "qrs")
     start, stop = max(beat.start, inside.start), min(beat.stop, inside.stop)
     if stop - start < FEWEST_SAMPLES:
         raise InputError(f"qrs must hold at least {FEWEST_SAMPLES} samples of the window.")
-    return replace(setting, qrs=slice(start - inside.start, stop - inside.start))
+    named = slice(start - inside.start, stop - inside.start)
+    return replace(setting, problem=replace(setting.problem, qrs=named))
 
 
 def _require_signal(problem: Problem) -> None:

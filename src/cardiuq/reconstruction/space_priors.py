@@ -153,13 +153,9 @@ class Matern(SpatialPrior):
                     kernels.matern(distances / length, self.smoothness), None, {"length": length}
                 )
             return
-        values, harmonics = kernels.surface_harmonics(problem.heart)
-        for length in lengths:
-            root = harmonics * (2 * self.smoothness / length**2 + values) ** (
-                -(self.smoothness + 1) / 2
-            )
-            root /= np.sqrt(problem.shares @ np.vecdot(root, root))
-            yield Field(root @ root.T, None, {"length": length})
+        covariances = kernels.surface_matern(problem.heart, lengths, self.smoothness)
+        for length, covariance in zip(lengths, covariances, strict=True):
+            yield Field(covariance, None, {"length": length})
 
 
 @dataclass(frozen=True, eq=False)

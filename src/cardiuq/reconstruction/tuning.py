@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh, null_space, orth
+from scipy.signal import find_peaks
 
 from cardiuq.core.arrays import Floats
 from cardiuq.reconstruction.spectrum import Scales, Spectrum
@@ -15,6 +16,7 @@ Choice = str | float
 
 _ROUNDS = 40
 _FOLDS = 4
+_LEAST_CORNER = 0.3  # of the sharpest one's curvature
 
 
 def by_evidence(spectrum: Spectrum, rotated: Floats, shape: Floats | None) -> Scales:
@@ -101,7 +103,10 @@ def _l_curve(spectrum: Spectrum, rotated: Floats, shape: Floats, weights: Floats
     bend, speed = np.gradient(slope, axis=0), np.hypot(*slope.T)
     curvature = (slope[:, 0] * bend[:, 1] - slope[:, 1] * bend[:, 0]) / speed**3
     # Where λ no longer matters the curve stands still, and its curvature is that of its end.
-    return np.where(speed > 0.05 * speed.max(), -curvature, np.inf)
+    curvature = np.where(speed > 0.05 * speed.max(), curvature, -np.inf)
+    # A later corner parts the image's strongest pattern from its others, not signal from error.
+    corners = find_peaks(curvature, height=_LEAST_CORNER * curvature.max())[0]
+    return -curvature[: corners[0] + 1] if corners.size else -curvature
 
 
 def _robust_gcv(spectrum: Spectrum, rotated: Floats, shape: Floats, weights: Floats) -> Floats:

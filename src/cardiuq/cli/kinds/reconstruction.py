@@ -76,7 +76,7 @@ class File(StudyFile):
             raise KeyFault("torso", "Give either [torso], or `matrix` in [model].")
         if self.torso and "reference" in self.torso.model_fields_set:
             raise KeyFault("torso", "Remove `reference`. The image takes that of the recording.")
-        if self.prior.space == "adaptive" and self.inference.weight != "evidence":
+        if self.prior.space in ("automatic", "adaptive") and self.inference.weight != "evidence":
             raise KeyFault("inference", "To choose the weight, give [prior] another `space`.")
         return self
 
@@ -85,16 +85,19 @@ class File(StudyFile):
 
         inputs, prior, measured, methods = self._inputs()
         bench, inference = Workbench.of(**inputs), self.inference
-        image = bench.image(prior, inference.weight, inference.draws, inference.seed)
+        image = bench.image(prior, inference.build(), inference.draws, inference.seed)
         if measured is None:
             return image
-        table = bench.compare(measured, {"this study": (prior, inference.weight), **methods})
+        table = bench.compare(measured, {"this study": (prior, inference.build()), **methods})
         return image.with_truth(measured, table)
 
     def check(self) -> list[str]:
+        from cardiuq.reconstruction.methods import paired
         from cardiuq.reconstruction.workbench import Workbench
 
-        setting = Workbench.of(**self._inputs()[0]).setting
+        inputs, prior, *_ = self._inputs()
+        paired(prior, self.inference.build(), has_mesh=True)
+        setting = Workbench.of(**inputs).setting
         problem, names = setting.problem, setting.body.names
         return [
             f"{len(problem.signals)} usable leads of {problem.samples} samples, and "
