@@ -116,7 +116,7 @@ vars(circulation).update(
     parameter_defaults=DEFAULTS,
     output_units=OUTPUT_UNITS,
     target_checks=TARGET_CHECKS,
-    single_solutions=tuple(tuple(map(tuple, circulation_setup(name))) for name in SIZES),
+    single_solutions=tuple(circulation_setup(name) for name in SIZES),
     traces=circulation_traces,
 )
 vars(haemodynamics).update(
