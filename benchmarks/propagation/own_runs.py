@@ -10,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 from problems import PROBLEMS
-from search import ACCURACIES, SEEDS, SIZES, runs_needed
+from search import ACCURACIES, SEEDS, SIZES, median_within, runs_needed
 from trajectories import trajectory
+
+import cardiuq as cq
 
 TOLERANCES = (0.1, 0.03, 0.01, 0.003, 0.001)
 # The reference indices come from sampling, and are this good.
@@ -34,6 +36,20 @@ class Steps:
 def index_error(studies, size, seed):
     steps = studies[seed].within(size)
     return steps[-1]["index_error"] if steps else 1.0
+
+
+def budget_error(problem, truth, size, seed):
+    model = problem.model(np.random.default_rng(seed))
+    study = cq.propagate(model, problem.parameters, budget=size, seed=seed)
+    return np.nan_to_num(np.abs(study.total_order.values - truth), nan=1).max()
+
+
+def trimmed(counts, problem, truth):
+    """A real budget also uses part of a batch, so the next smaller size may be enough."""
+    for count, accuracy in zip(counts, ACCURACIES, strict=True):
+        smaller = SIZES[SIZES.index(count) - 1] if count in SIZES[1:] else None
+        error = partial(budget_error, problem, truth)
+        yield smaller if smaller and median_within(error, smaller, accuracy) else count
 
 
 def ratios(own, peers):
@@ -66,7 +82,8 @@ if __name__ == "__main__":
     for name in sys.argv[2:] or PROBLEMS:
         truth = PROBLEMS[name].total_indices()
         studies = [Steps(PROBLEMS[name], truth, seed) for seed in range(SEEDS)]
-        counts[name] = runs_needed(partial(index_error, studies))
+        in_batches = runs_needed(partial(index_error, studies))
+        counts[name] = list(trimmed(in_batches, PROBLEMS[name], truth))
         for study in studies:
             study.within(60)
         held.append(coverage(studies))

@@ -20,6 +20,13 @@ class Problem:
         values = np.reshape(self.function(*points.T), (len(points), -1))
         return values if rng is None else values + self.noise * rng.normal(size=values.shape)
 
+    @property
+    def parameters(self):
+        return {f"x{i}": distribution for i, distribution in enumerate(self.distributions)}
+
+    def model(self, rng):
+        return lambda **values: self(np.array([list(values.values())]), rng)[0]
+
     def quantiles(self, unit):
         return np.column_stack([d.ppf(u) for d, u in zip(self.distributions, unit.T, strict=True)])
 

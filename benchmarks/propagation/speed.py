@@ -46,13 +46,8 @@ def fixed_order(outputs):
 
 
 def adaptive(problem):
-    rng = np.random.default_rng(0)
-    parameters = {f"x{i}": stated for i, stated in enumerate(problem.distributions)}
-
-    def model(**values):
-        return problem(np.array([list(values.values())]), rng)[0]
-
-    return seconds(lambda: cq.propagate(model, parameters, budget=200, tolerance=0), 2)
+    model = problem.model(np.random.default_rng(0))
+    return seconds(lambda: cq.propagate(model, problem.parameters, budget=200, tolerance=0), 2)
 
 
 def wide_field(outputs):

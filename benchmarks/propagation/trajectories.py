@@ -20,13 +20,10 @@ from cardiuq.runs.runner import Execution, Runner
 def trajectory(problem, truth, seed):
     """For each batch: the errors as they are, and as the study states them."""
     rng = np.random.default_rng(seed)
-    parameters = Parameters.of({f"x{i}": d for i, d in enumerate(problem.distributions)})
+    model, parameters = problem.model(rng), Parameters.of(problem.parameters)
     settings, surrogate = Settings(seed=seed), Surrogate(parameters)
     points = problem.quantiles(rng.random((4000, len(truth))))
     values = problem(points, rng)
-
-    def model(**inputs):
-        return problem(np.array([list(inputs.values())]), rng)[0]
 
     with Runner(model, {}, Execution(), budget=SIZES[-1]) as runner:
         for record in adaptive.batches(
