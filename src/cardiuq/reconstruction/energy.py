@@ -1,4 +1,4 @@
-"""A negative log posterior that is a quadratic plus convex terms, and the Gaussian nearest to it."""
+"""A negative log posterior of a quadratic and convex terms, and the Gaussian nearest to it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import eigh
+from scipy.linalg import cho_factor, cho_solve, eigh
 
 from cardiuq.core.arrays import Floats
 from cardiuq.reconstruction.modes import Cosines, Instants
@@ -116,13 +116,24 @@ class Quadratic:
                 in_time += stiffness
             else:
                 space += stiffness * (term.operator.T @ term.operator).toarray()
-        values, self.patterns = eigh(space, driver="evd")
-        roughness = Cosines.roughness(energy.signals.shape[1])
-        self.basis = Cosines() if in_time else Instants()
-        self.variances = 1 / np.add.outer(
-            np.maximum(values, 1e-14 * values[-1]), in_time * roughness
-        )
-        self._inverse = None if in_time else self.patterns * self.variances[:, 0] @ self.patterns.T
+        space[np.diag_indices_from(space)] += 1e-14 * np.trace(space)
+        self._space, self.basis = space, Cosines() if in_time else Instants()
+        self._in_time = in_time * Cosines.roughness(energy.signals.shape[1])
+        # Without a term in time the inverse serves, and is quicker to find.
+        self._inverse = None if in_time else cho_solve(cho_factor(space), np.eye(len(space)))
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats]:
+        return eigh(self._space, driver="evd")
+
+    @property
+    def patterns(self) -> Floats:
+        return self._spectrum[1]
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Of the patterns in space x the modes of `basis` in time."""
+        return 1 / np.add.outer(self._spectrum[0], self._in_time)
 
     def solve(self, pull: Floats) -> Floats:
         if self._inverse is not None:
@@ -132,6 +143,8 @@ class Quadratic:
 
     @property
     def std(self) -> Floats:
+        if self._inverse is not None:
+            return np.outer(np.sqrt(self._inverse.diagonal()), np.ones_like(self._in_time))
         return np.sqrt(self.patterns**2 @ np.maximum(self.basis.variances(self.variances), 0))
 
     def deviations(self, count: int, rng: np.random.Generator) -> Floats:

@@ -21,7 +21,7 @@ from cardiuq.reconstruction.time_priors import Independent
 
 @dataclass(frozen=True, eq=False)
 class Truncated(ConvexPrior):
-    """`prior`, held between `lower` and `upper`, in the unit and against the reference of the leads.
+    """`prior` between `lower` and `upper`, in the unit and against the reference of the leads.
 
     `rising` keeps a transmembrane potential from falling during the QRS. The leads do not show
     that potential's mean over the heart, so it needs both bounds, which then set its level.
@@ -106,4 +106,7 @@ def _qrs(observation: Observation) -> slice:
     if problem.samples < FEWEST_SAMPLES:
         return slice(0, problem.samples)
     signals = Components.of(problem.signals - problem.signals.mean(axis=0), observation.noise)
-    return find_phases(signals.signals, problem.step).qrs
+    phases = find_phases(signals.signals, problem.step, problem.qrs)
+    if phases is None:
+        raise InputError("`rising` holds during the QRS, but none was found. Name it with `qrs`.")
+    return phases.qrs

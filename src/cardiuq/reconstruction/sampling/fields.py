@@ -1,4 +1,4 @@
-"""Priors on the whole image, in coordinates in which their posterior is nearly a standard normal."""
+"""Priors on the whole image, in coordinates where their posterior is nearly a standard normal."""
 
 import jax.numpy as jnp
 import numpy as np

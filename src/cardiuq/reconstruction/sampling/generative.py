@@ -44,7 +44,7 @@ class _Flattened:
             ) from error
         if found != shape or not shapes:
             raise InputError(
-                f"The prior's function draws {len(shapes)} variables and returns the shape {found}. "
+                f"The prior's function draws {len(shapes)} variables and returns {found}. "
                 f"Draw with numpyro.sample, and return {shape}, which is `space.shape`."
             )
         self.unravel = ravel_pytree({k: np.zeros(each.shape) for k, each in shapes.items()})[1]
@@ -55,7 +55,7 @@ class _Flattened:
             if site["type"] == "sample" and not site["is_observed"]:
                 if site["fn"].support.is_discrete:
                     raise InputError(
-                        f"The prior's variable {name!r} is discrete, and has no gradient to follow. "
+                        f"The prior's variable {name!r} is discrete, so it has no gradient. "
                         "Make it continuous, or use a mixture distribution."
                     )
                 values[name] = biject_to(site["fn"].support).inv(site["value"])

@@ -94,7 +94,7 @@ def train(beats: TrainingBeats, count: int, steps: int, seed: int) -> Weights:
 
 
 def assess(weights: Weights, beats: TrainingBeats, held_out: slice) -> dict[str, Any]:
-    """`separation[part][factor]` is the R² with which nearest neighbours in a part give a factor."""
+    """`separation[part][factor]` is the R² of a factor, from nearest neighbours in a part."""
     parts, codes = _parts(beats), np.asarray(jax.jit(_encode)(weights, beats.leads)[0])
     known, separation = slice(held_out.start), {}
     for name, part in parts.items():

@@ -37,7 +37,7 @@ def _target(prior: Prior, observation: Observation, seed: int, samples: int) -> 
     problem = observation.problem
     if samples * problem.nodes * problem.samples > _MOST_VALUES:
         raise InputError(
-            f"{samples} samples of {problem.nodes} nodes x {problem.samples} instants are more than "
+            f"{samples} samples of {problem.nodes} nodes x {problem.samples} instants exceed "
             f"{_MOST_VALUES:,} values. Give a shorter `window`, or take fewer samples."
         )
     if isinstance(prior, GenerativePrior):
@@ -54,7 +54,7 @@ def by_laplace(prior: Prior, observation: Observation, seed: int) -> Posterior:
     target, rng = _target(prior, observation, seed, _LAPLACE_SAMPLES), np.random.default_rng(seed)
     if target.peaks[0].root.ndim == 1:
         raise InputError(
-            f'The prior has more than {MOST_CURVED} variables, too many for the intervals of "map". '
+            f'The prior has more than {MOST_CURVED} variables, too many for "map". '
             'Choose "nuts", or draw fewer variables, such as the weights of `space.harmonics`.'
         )
     mixture = Mixture.of(target, target.peaks, _LAPLACE_SAMPLES, rng)
