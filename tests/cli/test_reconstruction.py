@@ -94,3 +94,43 @@ def test_the_examples_read_their_data(cardiuq, data, name):
     outcome = cardiuq("check", Path(__file__).parents[2] / "examples" / name / "study.toml")
     assert outcome.code == 0, outcome.text
     assert "usable leads" in outcome.text
+
+
+def test_a_truncated_sparse_prior_from_a_study(run):
+    lines = 'window = [50, 56]\n[prior]\nspace = "tv"\nspeed = 2\nupper = 900\n'
+    outcome = run(lines + '[inference]\nmethod = "map"\ntolerance = 0.002\n')
+    assert outcome.code == 0, outcome.text
+    image = cq.load("study.nc")
+    assert image.mean.max() == 900 and image.interval()[1].max() == pytest.approx(900)
+    assert "speed=2" in image.info["prior"] and "0.002" in image.info["inference"]
+
+
+def test_a_numpyro_prior_from_a_study(run):
+    pytest.importorskip("numpyro")
+    Path("prior.py").write_text(
+        "import numpyro\n"
+        "def smooth(space):\n"
+        "    shape = 30, len(space.time)\n"
+        "    weights = numpyro.sample('weights', numpyro.distributions.Normal().expand(shape))\n"
+        "    return space.size / 5 * space.harmonics(30) @ weights\n"
+    )
+    lines = (
+        'window = [50, 56]\n[prior]\nspace = "custom"\nfunction = "prior.py:smooth"\nstarts = 1\n'
+    )
+    outcome = run(lines + '[inference]\nmethod = "map"\n')
+    assert outcome.code == 0, outcome.text
+    assert cq.load("study.nc").groups["posterior"]["weights"].shape[2] == 30
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('[prior]\nspace = "tv"\np = 1.5\n', "no use for it"),
+        ('[prior]\nspace = "custom"\n', "prior.py:name"),
+        ('[prior]\nspace = "tv"\n[inference]\nchains = 2\n', 'method = "nuts"'),
+        ('[prior]\nspace = "tv"\nupper = 1\n[inference]\nmethod = "vi"\n', "cannot solve"),
+    ],
+)
+def test_a_method_that_cannot_work_is_refused_by_check(run, lines, message):
+    outcome = run(lines, "check")
+    assert outcome.code and message in " ".join(outcome.text.split())

@@ -120,14 +120,15 @@ def _origin(image: Image) -> Block:
 
 
 def _electrograms(image: Image) -> Block:
-    mean, std, truth = image.mean.values, image.std.values, image.groups.get("truth")
+    mean, truth = image.mean.values, image.groups.get("truth")
+    lower, upper = (each.values for each in image.interval(0.95))
     heart = image.groups.get("heart")
     places = np.arange(len(mean))[:, None] if heart is None else heart["points"].values
     signals = {
         f"node {node}": Trace(
             mean[node],
-            mean[node] - 1.96 * std[node],
-            mean[node] + 1.96 * std[node],
+            lower[node],
+            upper[node],
             None if truth is None else truth["potentials"][node],
         )
         for node in spread(places, _rms(mean.T), 6)
