@@ -27,7 +27,13 @@ def usual():
     signals = np.load(DATA / "utah-cage-tank-2002/cage_tank.npz")["tank_potentials"][:, :500]
     square = np.random.default_rng(0).standard_normal((602, 602))
     svd = seconds(lambda: np.linalg.svd(square), 3)
-    for repeats, prior in [(1, None), (1, "tikhonov-2"), (1, "matern"), (4, None)]:
+    for repeats, prior in [
+        (1, None),
+        (1, "adaptive"),
+        (1, "activation"),
+        (1, "tikhonov-2"),
+        (4, None),
+    ]:
         long = np.tile(signals, repeats)
 
         def task(long=long, prior=prior):

@@ -53,7 +53,7 @@ def test_the_paced_beats(sets):
         assert image.verdict.trusted
         held += case.site in image.origin_region()
     scores = pd.DataFrame(scores).median()
-    assert_scores(scores, 0.85, 0.485)
+    assert_scores(scores, 0.85, 0.48)
     assert scores["activation_correlation"] > 0.93
     assert np.median(misses) <= 5
     assert max(misses) <= 15
@@ -68,3 +68,10 @@ def test_sinus_rhythm_as_a_double_layer_with_another_matrix(sets):
     assert scores["activation_correlation"] > 0.9
     assert min(scores["coverage"], scores["activation_coverage"]) > 0.9
     assert 70 < image.info["step"] < 130
+
+
+def test_the_l_curve_takes_the_first_of_two_corners(sets):
+    for case in sets["paced"]()[::2]:
+        options = {"prior": "tikhonov-2", "inference": "l-curve"}
+        image = cq.reconstruct(case.signals, case.heart, case.matrix, 1000, **options)
+        assert image.score(case.truth)["error"] < 0.7

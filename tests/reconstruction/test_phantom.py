@@ -103,6 +103,18 @@ def test_a_well_placed_heart_stays_and_doubt_widens_the_intervals(beat):
     assert doubtful.info["misfit"] > image.info["misfit"]
 
 
+@pytest.mark.parametrize("given", [0.0125, 0.2])
+def test_lungs_that_are_four_times_off_are_found(beat, given):
+    torso = beat.torso.replace(
+        organs={"lungs": (beat.phantom.torso.organs["lungs"].surface, given)}
+    )
+    likelihood = Likelihood(shift=0, turn=0, conductivity=1)
+    image = cq.reconstruct(beat.qrs, beat.heart, torso, 500, prior="matern", likelihood=likelihood)
+    lungs = image.geometry.loc["lungs conductivity"]
+    assert 0.025 < lungs["estimate"] < 0.1
+    assert lungs["lower"] < 0.05 < lungs["upper"]
+
+
 def test_a_double_layer_is_timed_by_its_upstroke(beat):
     layer = DoubleLayer(beat.phantom.ventricles)
     image = cq.reconstruct(beat.qrs, layer, cq.transfer_matrix(layer, beat.torso), 500)

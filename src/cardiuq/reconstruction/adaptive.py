@@ -60,7 +60,11 @@ class Adaptive(GaussianPrior):
         if known is not None:
             offset = known - problem.shares @ known
             rest = replace(problem, signals=problem.signals - problem.forward.matrix @ offset)
-            observation = replace(observation, problem=rest)
+            # The model errs in proportion to the whole image, not to what is left of it.
+            whole, left = (each.signals.var(axis=0).sum() for each in (problem, rest))
+            factor = np.sqrt(whole / max(left, whole / 4))
+            error = float(factor * observation.model_error)
+            observation = replace(observation, problem=rest, model_error=error)
         learner = _Learner(observation)
         guide = learner.first_image + offset
         for _ in range(self.passes - 1):
