@@ -15,9 +15,9 @@ import cardiuq as cq
 from cardiuq.reconstruction.methods import Nuts
 
 if __name__ == "__main__":
-    case, every = cage()[0], int(sys.argv[1]) if sys.argv[1:] else 22
+    case, every = cage()[0], int(sys.argv[1]) if sys.argv[1:] else 43
     signals, truth = (each[:, every // 2 :: every] for each in (case.signals, case.truth))
-    matrix, nuts = cq.transfer_matrix(case.heart, case.torso), Nuts(chains=2, warmup=200)
+    matrix, nuts = cq.transfer_matrix(case.heart, case.torso), Nuts(2, 100, 200)
     for prior, inferences in [("tikhonov-1", ["exact", "vi", nuts]), ("tv", [nuts, "vi", "map"])]:
         rows, reference = {}, None
         for inference in inferences:
