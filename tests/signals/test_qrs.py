@@ -36,6 +36,14 @@ def test_a_gain_for_each_lead_does_not_turn_the_axis(data):
     assert_alike(cq.ecg_features(stretched, 500), cq.ecg_features(raw), ms=6, degrees=2)
 
 
+def test_unnamed_leads_in_another_order_are_refused(data):
+    signals = cq.read_recording(data / "personalise/ludb/1.hea").signals
+    cabrera = np.vstack([signals[[4, 0]], -signals[3], signals[[1, 5, 2]], signals[6:]])
+    for other in (cabrera, np.roll(signals, 6, axis=0)):
+        with pytest.raises(cq.InputError, match="Name them"):
+            cq.ecg_features(other, 500)
+
+
 @given(st.floats(-180, 180), st.integers(0, 1000), st.sampled_from([1, 6]))
 def test_the_axis_of_a_dipole_is_found_through_noise_wander_and_hum(axis, seed, beats):
     found = cq.ecg_features(ecg(axis, beats, seed), rate=500, leads=STANDARD_LEADS)["axis"]
@@ -99,6 +107,24 @@ def test_a_lost_lead_is_passed_over():
     broken = signals.copy()
     broken[0], broken[8, 100] = 0, np.nan
     assert_alike(cq.ecg_features(broken, 500), cq.ecg_features(signals, 500), ms=4)
+
+
+@pytest.mark.parametrize("lead", [1, 9])
+@pytest.mark.parametrize("beats", [1, 8])
+def test_a_lead_that_holds_only_noise_is_passed_over(lead, beats):
+    signals = ecg(beats=beats)
+    loose = signals.copy()
+    loose[lead] = np.random.default_rng(0).normal(size=signals.shape[1])
+    found = find_complex(loose, 500)
+    assert_alike(found.features, cq.ecg_features(signals, 500), ms=4, degrees=2)
+    assert found.notes == (f"Lead {STANDARD_LEADS[lead]} is mostly noise, and is left out.",)
+
+
+@pytest.mark.parametrize("start", [144, 148, 265])
+def test_a_short_strip_is_measured_on_its_whole_complex(start):
+    signals = ecg(beats=3)
+    strip = signals[:, start : start + 690]
+    assert_alike(cq.ecg_features(strip, 500), cq.ecg_features(signals, 500), ms=6, degrees=4)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def with_beat(
     gains = waveform.alignment(simulated)[1] * MILLIVOLTS.get(unit or "", 1.0)
     return Conduction(
         fit.data.merge(beat_data),
-        _judged(fit, correlations),
+        _judged(fit, correlations, measured.notes),
         {
             **fit.info,
             "solver": model.solver,
@@ -99,8 +99,8 @@ def with_beat(
     )
 
 
-def _judged(fit: Calibration, correlations: xr.DataArray) -> Verdict:
-    verdict = fit.verdict
+def _judged(fit: Calibration, correlations: xr.DataArray, notes: tuple[str, ...]) -> Verdict:
+    verdict = Verdict(fit.verdict.trusted, (*fit.verdict.reasons, *notes))
     if fit.info["fitted_roots"] and fit.info["waveform"]:
         verdict = Verdict(False, (_USED_TWICE, *verdict.reasons))
     mean, worst = float(correlations.mean()), correlations[int(correlations.values.argmin())]

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from cardiuq.core.arrays import Booleans, Floats, Integers
 
 # All in ms.
-_ONE_BEAT = 1500  # a shorter recording stands for its strongest complex
+ONE_BEAT = 1500  # a shorter recording stands for its strongest complex
 _REFRACTORY, _HALF_WINDOW, _HALF_COMPLEX, _ALIGNMENT = 220, 400, 100, 40
 _HALF_SPIKE, _SPIKE_FOOT = 6, 2
 _MOST_BEATS = 200
@@ -19,7 +19,7 @@ def typical_beat(signals: Floats, rate: float) -> tuple[Floats, int]:
     """The mean of the commonest kind of beat, leads x ms, and how many beats it stands for."""
     step = 1000 / rate
     signals, count = _without_spikes(signals, step), 1
-    if signals.shape[1] * step > _ONE_BEAT:
+    if signals.shape[1] * step > ONE_BEAT:
         centres = _commonest(signals, step)
         signals, count = (
             _windows(signals, centres, round(_HALF_WINDOW / step)).mean(0),

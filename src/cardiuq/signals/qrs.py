@@ -11,6 +11,7 @@ from cardiuq.core.errors import InputError, listing
 from cardiuq.signals.beats import slopes, typical_beat
 from cardiuq.signals.leads import CHEST, LIMBS, STANDARD_LEADS, twelve_lead_matrix
 from cardiuq.signals.recording import Recording
+from cardiuq.signals.screening import check_standard_order, screened
 
 INDEPENDENT_LEADS = ("I", "II", *CHEST)
 
@@ -33,6 +34,7 @@ class Complex:
     onset: float
     offset: float
     n_beats: int
+    notes: tuple[str, ...]
 
     @property
     def features(self) -> dict[str, float]:
@@ -68,19 +70,17 @@ def find_complex(
     signals: Any, rate: float | None = None, leads: Sequence[str] | None = None
 ) -> Complex:
     """The complex behind `ecg_features`, which takes the same arguments."""
-    recording = as_recording(signals, rate, leads)
-    length = recording.time[-1]
+    return complex_in(screened(as_recording(signals, rate, leads)))
+
+
+def complex_in(recording: Recording) -> Complex:
+    """Of a recording that is known to be sound, as a simulated one is."""
     assert recording.rate is not None
-    if recording.rate < _LEAST_RATE or length < _LEAST_LENGTH:
-        raise InputError(
-            f"{recording.name} has {length:.4g} ms at {recording.rate:g} Hz. A QRS complex needs "
-            f"{_LEAST_LENGTH} ms at {_LEAST_RATE} Hz or more. Give leads x time, and `rate` in Hz."
-        )
     names, values = _independent(recording)
     beat, count = typical_beat(values, recording.rate)
     beat = np.pad(beat, ((0, 0), (_MARGIN, _MARGIN)), "edge")
     onset, offset = _bounds(beat, recording.name)
-    return Complex(_levelled(beat, onset, offset), names, onset, offset, count)
+    return Complex(_levelled(beat, onset, offset), names, onset, offset, count, recording.notes)
 
 
 def as_recording(signals: Any, rate: float | None, leads: Sequence[str] | None) -> Recording:
@@ -96,13 +96,19 @@ def as_recording(signals: Any, rate: float | None, leads: Sequence[str] | None) 
     count, samples = recording.signals.shape
     if count > samples and samples <= 15:
         raise InputError(f"{recording.name} is {count} x {samples}. Transpose it to leads x time.")
+    recording = replace(recording, rate=recording.rate if rate is None else rate)
+    length = recording.time[-1]
+    assert recording.rate is not None
+    if recording.rate < _LEAST_RATE or length < _LEAST_LENGTH:
+        raise InputError(
+            f"{recording.name} has {length:.4g} ms at {recording.rate:g} Hz. A QRS complex needs "
+            f"{_LEAST_LENGTH} ms at {_LEAST_RATE} Hz or more. Give leads x time, and `rate` in Hz."
+        )
     if leads is None and all(name.isdigit() for name in recording.leads):
         leads = {12: STANDARD_LEADS, 8: INDEPENDENT_LEADS}.get(count)
-    return replace(
-        recording,
-        rate=recording.rate if rate is None else rate,
-        leads=recording.leads if leads is None else tuple(leads),
-    )
+        if count == 12:
+            check_standard_order(recording)
+    return recording if leads is None else replace(recording, leads=tuple(leads))
 
 
 def _independent(recording: Recording) -> tuple[tuple[str, ...], Floats]:
@@ -119,6 +125,7 @@ def _independent(recording: Recording) -> tuple[tuple[str, ...], Floats]:
             f"The axis needs two usable leads among {listing(STANDARD_LEADS[:6])}. "
             f"{recording.name} has {listing(recording.leads)}{': ' * bool(faults)}"
             f"{listing(faults)}. Name the leads with `leads`, or mend them."
+            + "".join(f" {note}" for note in recording.notes)
         )
     # The augmented leads are scaled differently by different makers, so they come last.
     frontal = frontal[: max(2, sum(k < 3 for k in frontal))]

@@ -68,7 +68,7 @@ class File(StudyFile):
             f"{model.heart}, excited at {len(model.origins.nodes)} sites.",
             "A QRS of {qrs_duration:.0f} ms, with an axis of {axis:.0f}°.".format(**found.features),
             *model.notes,
-            *inputs["ecg"].notes,
+            *found.notes,
         ]
 
     def run(self) -> "Conduction":
