@@ -88,6 +88,24 @@ def test_fitting_the_roots_finds_where_the_beat_began():
     assert np.linalg.norm(fit.roots[:, :3] - heart.points[wall]) < 15
 
 
+def test_the_monodomain_makes_the_runs_that_count():
+    """On a heart of a third of the size, in which a run takes under a second."""
+    whole = cq.phantom_ventricles(size=4)
+    points = whole.centre + (whole.points - whole.centre) / 3
+    heart = cq.Ventricles(
+        cq.Volume(points, whole.tetrahedra, units="mm"), *(side.used for side in whole.endocardia)
+    )
+    places = {name: (place + whole.centre) / 2 for name, place in PLACES.items()}
+    model = cq.models.twelve_lead(heart, places, solver="monodomain", spacing=0.6, layer=1.2)
+    ecg = model(c_myo=600, c_lv=1500, c_rv=1500)["ecg"]
+    ranges = {"c_myo": (400, 1200), "c_lv": 1500, "c_rv": 1500}
+    fit = cq.fit_conduction(model, ecg, parameters=ranges, runs=20, noise={"qrs_duration": 1})
+    assert fit.success and fit.info["solver"] == "monodomain" and fit.n_runs <= 6
+    assert fit.summary().lower["c_myo"] < 600 < fit.summary().upper["c_myo"]
+    simulated = measure(model.beat(**fit.parameters).signals).features
+    assert fit.measurements.fitted["qrs_duration"] == pytest.approx(simulated["qrs_duration"])
+
+
 def test_a_waveform_matches_itself_whatever_its_gains(ecg):
     found = measure(ecg.signals)
     other = measure(ecg.signals * np.repeat([0.5, 0.2], 6)[:, None])

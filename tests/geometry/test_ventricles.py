@@ -89,6 +89,7 @@ def test_blocks_and_pacing_choose_the_origins(heart):
     [
         (lambda h: cq.Ventricles(cq.Volume(h.points / 10, h.tetrahedra), *linings(h)), "units"),
         (lambda h: cq.Ventricles(h.volume, linings(h)[0], linings(h)[0]), "overlap"),
+        (lambda h: cq.Ventricles(h.volume, *linings(h)[::-1]), "Swap `left` and `right`"),
         (lambda h: cq.Ventricles(h.volume, linings(h)[0] + 1, linings(h)[1]), "count from 0"),
         (lambda h: cq.Ventricles(h.volume, *linings(h), fibres=np.eye(3)), "3 fibres"),
         (lambda h: cq.Ventricles.from_surfaces(h.epicardium, *h.endocardia, size=4), "the base"),

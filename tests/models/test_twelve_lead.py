@@ -107,13 +107,15 @@ def test_the_monodomain_agrees_with_the_eikonal_solver():
     assert np.mean(abs(beats[0].activation - beats[1].activation)) < 2
 
 
-def test_the_outputs_are_what_ecg_features_finds(model):
-    outputs = model(c_myo=300, rv_delay=15)
-    padded = outputs["ecg"].pad(time=60, mode="edge").values
-    assert cq.ecg_features(padded, 1000) == pytest.approx(
-        {name: outputs[name] for name in ("qrs_duration", "axis")}, abs=1
-    )
-    assert outputs["axis"] > model(c_myo=300)["axis"] + 3
+@pytest.mark.parametrize("settings", [{}, {"pacing": "rv_apex"}])
+@pytest.mark.parametrize("c_myo", [300, 2000])
+def test_the_outputs_are_what_ecg_features_finds(heart, settings, c_myo):
+    outputs = cq.models.twelve_lead(heart, PLACES, **settings)(c_myo=c_myo)
+    assert cq.ecg_features(outputs.pop("ecg")) == pytest.approx(outputs, abs=0.5)
+
+
+def test_a_late_right_ventricle_turns_the_axis_to_the_right(model):
+    assert model(c_myo=300, rv_delay=15)["axis"] > model(c_myo=300)["axis"] + 3
 
 
 def test_the_vertical_gain_stretches_avf_and_keeps_the_leads_consistent(model):

@@ -23,6 +23,7 @@ SIDES = ("left", "right")
 _SIZES = (30, 400)  # mm across the bounding box; a human heart in cm stays below
 _MOST_CELLS = 4e6  # of the lattice that surfaces are cut from
 _LEAST_OPENING = 0.02  # of the left endocardium's area
+_ROUNDER = 0.15
 _STRAY = 0.02  # the share of endocardial nodes, or of the muscle, that may be out of place
 
 
@@ -58,6 +59,11 @@ class Ventricles:
         self.endocardia = self._lining(left, "left"), self._lining(right, "right")
         if np.isin(self.endocardia[0].used, self.endocardia[1].used).mean() > _STRAY:
             raise GeometryError("The left and right endocardium overlap. Check their labels.")
+        if _roundness(self.endocardia[1]) > _roundness(self.endocardia[0]) + _ROUNDER:
+            raise GeometryError(
+                "The right cavity is round and the left one is wrapped around it, which is the "
+                "reverse of a heart. Swap `left` and `right`."
+            )
         self.axis = self._opening() if axis is None else _unit(as_points(axis, "axis")[0])
         if not self.axis.any():
             raise GeometryError("The axis has no length. Give the direction from apex to base.")
@@ -223,6 +229,12 @@ def _at_nodes(fibres: Floats, volume: Volume) -> Floats:
 
 def _middle(surface: Surface) -> Floats:
     return np.average(surface.points, axis=0, weights=surface.node_areas)
+
+
+def _roundness(lining: Surface) -> float:
+    """How squarely a cavity's wall faces its middle: 1 for a sphere, and less for a crescent."""
+    inwards = _unit(_middle(lining) - lining.corners.mean(axis=1))
+    return float(np.vecdot(lining.area_vectors, inwards).sum() / lining.areas.sum())
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -23,7 +23,8 @@ from cardiuq.physics.activation import (
     Tissue,
 )
 from cardiuq.signals.leads import STANDARD_LEADS
-from cardiuq.signals.qrs import Complex, find_complex
+from cardiuq.signals.qrs import Complex, complex_in
+from cardiuq.signals.recording import Recording
 
 SOLVERS = ("eikonal", "monodomain")
 FEATURES = ("qrs_duration", "axis")
@@ -42,7 +43,7 @@ def twelve_lead(
     solver: str = SOLVERS[0],
     spacing: float | None = None,
     outputs: Sequence[str] = _OUTPUTS[:3],
-    duration: int = 200,
+    duration: int = 300,
     **tissue: float,
 ) -> "TwelveLead":
     """A model from `c_myo`, `c_lv`, `c_rv` (mm²/s) and `rv_delay` (ms) to the ECG of the QRS.
@@ -54,7 +55,8 @@ def twelve_lead(
         unless it is given.
     pacing: positions in mm, or any of "rv_apex", "rv_septum" and "lv_lateral".
     solver: "eikonal", or "monodomain" on voxels of `spacing` mm.
-    outputs: any of "ecg" (lead x time, `duration` ms), "qrs_duration", "axis" and "activation".
+    outputs: any of "ecg", "qrs_duration", "axis" and "activation". The ECG is lead x time, from
+        40 ms before the first excitation to `duration` ms after it.
     layer, anisotropy: the endocardia's thickness (2 mm), and the myocardium's diffusivity across
         its fibres over that along them (0.25).
     """
@@ -146,10 +148,10 @@ class TwelveLead:
         if set(FEATURES) & set(self.outputs):
             found |= measure(beat.signals).features
         if "ecg" in self.outputs:
-            time = np.arange(self._duration, dtype=float)
+            time = np.arange(-LEAD_IN, self._duration, dtype=float)
             signals = np.pad(beat.signals, ((0, 0), (0, self._duration)), "edge")
             coords = {"lead": list(STANDARD_LEADS), "time": ("time", time, {"units": "ms"})}
-            shown = signals[:, LEAD_IN : LEAD_IN + self._duration]
+            shown = signals[:, : len(time)]
             found["ecg"] = xr.DataArray(shown, coords, ("lead", "time"), attrs={"units": "mV"})
         if "activation" in self.outputs:
             times = beat.activation[self.heart.surface_nodes]
@@ -187,4 +189,4 @@ class TwelveLead:
 
 def measure(signals: Floats) -> Complex:
     """The complex of a simulated beat, found as that of a recording is."""
-    return find_complex(signals, 1000, STANDARD_LEADS)
+    return complex_in(Recording(signals, 1000, leads=STANDARD_LEADS, name="the simulated ECG"))

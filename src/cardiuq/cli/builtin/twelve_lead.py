@@ -134,7 +134,7 @@ class Settings(ModelSection):
     """The myocardium's diffusivity across its fibres, over that along them."""
     outputs: list[Literal["ecg", "qrs_duration", "axis", "activation"]] | None = None
     duration: PositiveInt | None = None
-    """Of the output "ecg", in ms."""
+    """Of the output "ecg", in ms after the first excitation."""
 
     def build(self, study: Any) -> "TwelveLead":
         from cardiuq.geometry.surface import millimetres
