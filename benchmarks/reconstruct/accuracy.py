@@ -1,7 +1,7 @@
 """Accuracy, coverage and origin on every set: accuracy.py [OPTION...] [SET...]
 
 Each figure is the median over a set's beats. --methods compares all named methods, and with --slow
-also those that train or sample; --only=A,B names some. --oracle runs Tikhonov of order 2 at the λ
+also those that train or sample; --only=A+B names some. --oracle runs Tikhonov of order 2 at the λ
 that the truth favours. --matrix gives a matrix in place of the Torso.
 """
 
@@ -33,7 +33,7 @@ def default(case, torso):
 def methods(case, torso):
     only = [each.removeprefix("--only=") for each in sys.argv if each.startswith("--only=")]
     names = [name for name in METHODS if "--slow" in sys.argv or name not in SLOW]
-    names = only[0].split(",") if only else names
+    names = only[0].split("+") if only else names
     return cq.compare_methods(case.signals, case.heart, torso, case.truth, names, rate=1000)
 
 

@@ -23,7 +23,7 @@ for site in fine.sites:
     wrong = Pose(*20 * shift / np.linalg.norm(shift), *turn)
     heart = coarse.heart.moved(frame.move(coarse.heart.points, wrong))
     images = [
-        cq.reconstruct(signals, heart, torso, 500, likelihood=each)
+        cq.reconstruct(signals, heart, torso, 500, prior="adaptive", likelihood=each)
         for each in (None, Likelihood(shift=0, turn=0, conductivity=0))
     ]
     truth, geometry = coarse.beat(site, 500)["potentials"], images[0].geometry[:3]

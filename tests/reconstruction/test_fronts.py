@@ -46,6 +46,14 @@ def test_two_origins_or_a_block_stay_within_the_intervals(irregular, number):
     assert scores["activation_coverage"] > 0.85
 
 
+def test_a_blocked_patch_is_found_late(beat, irregular):
+    case, matrix = irregular[0][2], irregular[1]
+    image = cq.reconstruct(case.signals, case.heart, matrix, 1000)
+    patch = np.linalg.norm(case.heart.points - beat.phantom.sites["anterior"], axis=1) < 22
+    errors = image.activation.values - np.diff(case.truth).argmin(axis=1)
+    assert abs(errors[patch].mean()) < 10  # The block delays it by 35 ms.
+
+
 def test_two_origins_are_learned(beat, irregular):
     case, matrix = irregular[0][1], irregular[1]
     image = cq.reconstruct(case.signals, case.heart, matrix, 1000, prior="propagation")
