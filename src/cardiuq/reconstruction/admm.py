@@ -39,7 +39,7 @@ class _Split:
 
     def residuals(self, force: float) -> tuple[float, float]:
         """Primal and dual, relative to the values and to the `force` of all terms."""
-        primal = norm(self.values - self.copy) / max(self.size, norm(self.values), 1e-300)
+        primal = norm(self.values - self.copy) / np.max([self.size, norm(self.values), 1e-300])
         return float(primal), float(norm(self.force(self.copy - self.previous)) / force)
 
     def stiffen(self, factor: float) -> None:

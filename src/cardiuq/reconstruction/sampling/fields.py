@@ -31,7 +31,7 @@ def convex_target(prior: ConvexPrior, observation: Observation) -> Target:
     ]
 
     def image(vector: Array) -> Array:
-        return gaussian.patterns @ vector.reshape(shape) @ basis
+        return jnp.dot(gaussian.patterns, vector.reshape(shape)) @ basis
 
     def potential(vector: Array) -> Array:
         total, x = jnp.sum((seen @ vector.reshape(shape) - signals) ** 2) / 2, image(vector)
@@ -62,7 +62,7 @@ def gaussian_target(prior: SpatialPrior, observation: Observation) -> Target:
         return (jnp.sum(precision * missed**2) + vector @ vector) / 2
 
     def image(vector: Array) -> Array:
-        return patterns @ (vector.reshape(shape) * sizes) @ basis
+        return jnp.dot(patterns, vector.reshape(shape) * sizes) @ basis
 
     def finish(image: Floats, rng: np.random.Generator | None) -> Floats:
         normal = 0 if rng is None else rng.standard_normal((contrasts.rows.shape[1], len(sizes)))

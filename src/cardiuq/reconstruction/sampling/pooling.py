@@ -118,7 +118,7 @@ def _picks(
     peaks: Sequence[Peak], vectors: Floats, probabilities: Floats, rng: np.random.Generator
 ) -> tuple[Integers, Integers, Integers]:
     """The mode, chain and draw behind each draw of the pooled chains."""
-    chains, draws = np.indices(vectors.shape[1:3])
+    chains, draws = map(np.array, np.indices(vectors.shape[1:3]))
     evenly = (np.arange(chains.size) + 0.5) / chains.size
     modes = rng.permutation(np.searchsorted(np.cumsum(probabilities), evenly)).reshape(chains.shape)
     for mode, chain in np.ndindex(vectors.shape[:2]):

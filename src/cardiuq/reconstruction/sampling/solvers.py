@@ -89,7 +89,7 @@ def _scale(parameters: dict[str, Any], xp: Any) -> Any:
 def _variational_fit(target: Target, steps: int) -> Callable[[Array, Peak], dict[str, Array]]:
     """The guide starts as the peak's own Gaussian, so it holds all of that one's correlations."""
     size = len(target.peaks[0].centre)
-    shapes = {"shift": (size,), "log_scale": (size,)}
+    shapes: dict[str, tuple[int, ...]] = {"shift": (size,), "log_scale": (size,)}
     shapes |= {"mixing": (size, size)} if size <= _MOST_FULL_RANK else {}
 
     def model(peak: Peak) -> None:
@@ -132,7 +132,7 @@ def by_nuts(prior: Prior, observation: Observation, options: Nuts) -> Posterior:
     vectors = np.array([[vectors for vectors, _ in chains] for chains in runs])
     stats = {k: np.array([[run[1][k] for run in chains] for chains in runs]) for k in runs[0][0][1]}
     del runs
-    mixture, probabilities = None, np.ones(1)
+    mixture = None
     if len(target.peaks) > 1:
         # No chain crosses between distant modes, so importance sampling weighs them.
         gaussians = [
@@ -140,7 +140,7 @@ def by_nuts(prior: Prior, observation: Observation, options: Nuts) -> Posterior:
             for each, peak in zip(vectors, target.peaks, strict=True)
         ]
         mixture = Mixture.of(target, gaussians, 2000, rng)
-        probabilities = mixture.probabilities
+    probabilities = np.ones(1) if mixture is None else mixture.probabilities
     posterior = pooled(target, vectors, probabilities, rng, stats)
     return diagnostics.of_chains(posterior, target, vectors, stats["diverging"], mixture)
 
