@@ -143,6 +143,7 @@ def test_moving_the_heart_is_like_building_it_elsewhere(heart, torso):
 def test_it_propagates_like_any_model(model):
     study = cq.propagate(model, {"c_myo": (250, 500), "c_rv": (2500, 3500)}, budget=20, seed=0)
     assert study.mean["ecg"].dims == ("lead", "time")
+    assert not study.std["ecg"].sel(time=slice(200, None)).any()
     assert study.total_order["qrs_duration"].sel(parameter="c_myo") > 0.9
 
 

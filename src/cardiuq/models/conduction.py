@@ -151,7 +151,8 @@ class TwelveLead:
             time = np.arange(-LEAD_IN, self._duration, dtype=float)
             signals = np.pad(beat.signals, ((0, 0), (0, self._duration)), "edge")
             coords = {"lead": list(STANDARD_LEADS), "time": ("time", time, {"units": "ms"})}
-            shown = signals[:, : len(time)]
+            # Rounding errors in the resting signal would pass for variation between runs.
+            shown = signals[:, : len(time)].round(8)
             found["ecg"] = xr.DataArray(shown, coords, ("lead", "time"), attrs={"units": "mV"})
         if "activation" in self.outputs:
             times = beat.activation[self.heart.surface_nodes]
