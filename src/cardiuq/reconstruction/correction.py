@@ -19,7 +19,7 @@ from cardiuq.reconstruction.tuning import fit_scales
 # A beat that is stronger on one side looks like a heart that lies nearer that side. These are the
 # errors that this leaves, in radii of the heart and in log conductivity. For turns they exceed
 # the turns themselves, so none is fitted.
-_SHIFT_BIAS, _ORGAN_BIAS = 0.12, 0.5
+_SHIFT_BIAS, _ORGAN_BIAS = 0.12, 0.7
 _MODEL_ERROR = 0.01  # small, since the pose shows in the faint patterns
 _MOST_COMPONENTS, _MOST_STEPS = 30, 12
 
