@@ -23,17 +23,11 @@ def utah_model(folder):
 
 if __name__ == "__main__":
     model = utah_model(Path(sys.argv[1]))
-    reference = cq.propagate(model, POSE, order=6, seed=1000)
+    reference = cq.propagate(model, POSE, order=5, seed=1000)
     truth = reference.pooled("time").total_order
-    print(f"reference: order 6, {reference.n_runs} runs, leave-one-out error {reference.error:.2g}")
-    for budget in (50, 60):
-        errors, held = [], []
-        for seed in range(int(sys.argv[2]) if sys.argv[2:] else 20):
-            pooled = cq.propagate(model, POSE, budget=budget, seed=seed).pooled("time")
-            lower, upper = pooled.interval("total_order")
-            errors.append(float(abs(pooled.total_order - truth).max()))
-            held.append(float(((lower <= truth) & (truth <= upper)).mean()))
-        print(
-            f"{budget} runs: median {np.median(errors):.4f}, worst {max(errors):.4f}, "
-            f"95% intervals hold {np.mean(held):.1%}"
-        )
+    print(f"reference: order 5, {reference.n_runs} runs, leave-one-out error {reference.error:.2g}")
+    errors = []
+    for seed in range(int(sys.argv[2]) if sys.argv[2:] else 20):
+        pooled = cq.propagate(model, POSE, budget=60, seed=seed).pooled("time")
+        errors.append(float(abs(pooled.total_order - truth).max()))
+    print(f"60 runs: median {np.median(errors):.4f}, each {np.sort(errors).round(4)}")

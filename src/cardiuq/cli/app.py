@@ -12,7 +12,18 @@ from cardiuq.cli.plugins import load_plugin, plugin_names
 from cardiuq.core.errors import InputError
 
 BAD_INPUT = 2
-_HELP_ORDER = ["demo", "init", "check", "mesh", "run", "status", "design", "fit", "report", "export"]
+_HELP_ORDER = [
+    "demo",
+    "init",
+    "check",
+    "mesh",
+    "run",
+    "status",
+    "design",
+    "fit",
+    "report",
+    "export",
+]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
