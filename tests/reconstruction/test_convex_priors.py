@@ -112,6 +112,16 @@ def test_total_variation_images_a_beat_from_another_model(beat, image_of):
     assert score["error"] < 0.7 and score["coverage"] > 0.9
 
 
+@pytest.mark.parametrize(
+    ("prior", "usable"), [(L1(), False), (Truncated(L1(), upper=1e6), False), (Lp(1.8, 0), True)]
+)
+def test_an_image_of_spikes_is_not_trusted(beat, image_of, prior, usable):
+    image = image_of(beat.qrs[:, 20:50:10], prior=prior)
+    assert (image.score(beat.truth[:, 20:50:10])["error"] < 1) == usable
+    assert image.verdict.trusted == usable, image.verdict
+    assert ("spikes" in str(image.verdict)) != usable
+
+
 def test_spare_nodes_change_nothing():
     heart = cq.Surface(np.vstack([CORNERS[2] + 1, CORNERS]), np.add(FACES, 1), "mm")
     options = {"prior": TotalVariation(weight=0.2), "inference": Map(1e-6), "likelihood": EXACT}

@@ -27,6 +27,11 @@ _STAND_IN = (
     "The image is the most probable one, and its intervals are those of a Gaussian prior of the "
     "same size."
 )
+_SPIKES = (
+    "The image is a few spikes, {:.1f} times the size of a spread-out one that fits the leads too. "
+    'Heart potentials are not sparse: use the default prior, or "tv".'
+)
+_LARGEST_EXCESS = 1.5
 
 
 def require_count(value: object, name: str, least: int) -> None:
@@ -77,6 +82,12 @@ class Map(Inference):
             f"The search for the most probable image did not settle in {found.steps} steps. Widen "
             "the bounds if there are any, or raise the tolerance."
         )
+        problems = [] if found.converged else [unfinished]
+        if prior.favours_spikes:
+            size = np.linalg.norm(image - energy.offset)
+            spread_out = np.linalg.norm(energy.gaussian.solve(energy.pull))
+            if size > _LARGEST_EXCESS * spread_out > 0:
+                problems.append(_SPIKES.format(size / spread_out))
         quantiles = None
         if any(not term.stiffness for term in energy.terms):
             quantiles = prior.confine(image + SCORES[:, None, None] * std, observation)
@@ -85,7 +96,7 @@ class Map(Inference):
             std,
             draw,
             {**settings, "steps": found.steps},
-            () if found.converged else (unfinished,),
+            tuple(problems),
             notes=(_STAND_IN,),
             quantiles=quantiles,
         )

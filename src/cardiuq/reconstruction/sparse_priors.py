@@ -32,6 +32,10 @@ class ConvexPrior(Prior, ABC):
         """Images (..., nodes, time), moved to where the prior allows them."""
         return images
 
+    @property
+    def favours_spikes(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class Lp(ConvexPrior):
@@ -58,6 +62,10 @@ class Lp(ConvexPrior):
             raise unknown_name("order", self.order, (0, 1, 2))
         require_positive(self.speed, "speed")
         require_positive(self.weight, "weight")
+
+    @property
+    def favours_spikes(self) -> bool:
+        return self.order == 0 and self.p < 2
 
     def energy(self, observation: Observation) -> tuple[Energy, Settings]:
         problem, p = observation.problem, self.p

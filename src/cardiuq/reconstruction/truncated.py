@@ -48,6 +48,10 @@ class Truncated(ConvexPrior):
                 "lower below upper."
             )
 
+    @property
+    def favours_spikes(self) -> bool:
+        return isinstance(self.prior, Lp) and self.prior.favours_spikes
+
     def energy(self, observation: Observation) -> tuple[Energy, Settings]:
         problem = observation.problem
         if self.rising and not problem.forward.transmembrane:
