@@ -1,10 +1,24 @@
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cardiuq as cq
+from cardiuq.cli.imaging_method import PriorSection
 from cardiuq.geometry.phantom import Phantom
+from cardiuq.reconstruction.methods import (
+    L1,
+    Activation,
+    Autoencoder,
+    Kalman,
+    Lp,
+    Matern,
+    Propagation,
+    Tikhonov,
+    Truncated,
+    Wavefront,
+)
 
 STUDY = """kind = "reconstruction"
 model.matrix.file = "matrix.npy"
@@ -103,6 +117,37 @@ def test_a_truncated_sparse_prior_from_a_study(run):
     image = cq.load("study.nc")
     assert image.mean.max() == 900 and image.interval()[1].max() == pytest.approx(900)
     assert "speed=2" in image.info["prior"] and "0.002" in image.info["inference"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "prior"),
+    [
+        ('space = "activation", width = 3.0', Activation(3.0)),
+        ('space = "wavefront", wander = 2.0, memory = 9.0', Wavefront(wander=2.0, memory=9.0)),
+        (
+            'space = "propagation", origins = [0, 7], onsets = [0, 9], speed = 0.8, deviation = 0',
+            Propagation([0, 7], [0.0, 9.0], 0.8, deviation=0.0),
+        ),
+        ('space = "matern", time = "kalman", time_length = 12', Matern(time=Kalman(12.0))),
+        ('space = "l1"', L1()),
+        ('space = "lp", p = 1.2, order = 2, weight = 3', Lp(1.2, 2, weight=3.0)),
+        (
+            'space = "tikhonov", lower = -1, rising = true',
+            Truncated(Tikhonov(2), -1.0, rising=True),
+        ),
+        ('space = "autoencoder", starts = 3', Autoencoder(starts=3)),
+    ],
+)
+def test_the_keys_of_a_prior_reach_it(keys, prior):
+    section = PriorSection(**tomllib.loads(f"prior = {{ {keys} }}")["prior"])
+    assert repr(section.build(10)) == repr(prior)
+
+
+def test_a_calibration_must_be_of_conduction(run):
+    assert run('window = [50, 56]\n[prior]\nspace = "matern"\n').code == 0
+    Path("study.nc").rename("image.nc")
+    outcome = run('[prior]\nspace = "propagation"\ncalibration.file = "image.nc"\n', "check")
+    assert outcome.code == 2 and "fit_conduction" in outcome.text
 
 
 def test_a_numpyro_prior_from_a_study(run):
