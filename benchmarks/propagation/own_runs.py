@@ -94,6 +94,7 @@ if __name__ == "__main__":
     print(f"{np.mean(error[trusted] > 2):.1%} of {trusted.sum()} trusted studies miss twofold")
     print(f"{trusted[error < 0.5].mean():.1%} of those within half their tolerance are trusted")
     table = json.loads(Path(sys.argv[1]).read_text())
-    means = np.exp(np.log([ratios(counts[name], table[name]) for name in counts]).mean(axis=0))
+    each = [ratios(own, table[name]) for name, own in counts.items() if name in table]
+    means = np.exp(np.log(each).mean(axis=0))
     for peer, mean in zip(("OpenTURNS", "UncertainSCI"), means.round(3), strict=True):
         print(f"Geometric mean of runs over {peer}'s, at {ACCURACIES}: {mean}")
