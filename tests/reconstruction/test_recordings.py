@@ -153,3 +153,14 @@ def test_too_many_or_too_few_leads_are_refused(beat, image_of):
     for signals in (beat.qrs[1:], np.vstack([beat.qrs, beat.qrs[:1]])):
         with pytest.raises(cq.InputError, match="has 96 leads"):
             image_of(signals)
+
+
+def test_a_method_that_refuses_does_not_end_a_comparison(beat, caplog):
+    given = beat.qrs[:, 20:50:10], None, beat.matrix, beat.truth[:, 20:50:10]
+    table = cq.compare_methods(*given, ["tv", "tikhonov-0"], rate=500)
+    assert list(table.index) == ["tikhonov-0"]
+    assert 'leaves out "tv"' in caplog.text and "needs the heart's mesh" in caplog.text
+    with pytest.raises(cq.InputError, match="needs the heart's mesh"):
+        cq.compare_methods(*given, ["tv"], rate=500)
+    with pytest.raises(cq.InputError, match="cannot solve"):
+        cq.compare_methods(*given, {"a": ("tv", "exact"), "b": ("tikhonov-0", None)}, rate=500)

@@ -1,5 +1,6 @@
 """One recording, prepared once, and imaged by one method or by several."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,7 @@ Methods = Mapping[str, tuple[Any, Any]]
 """A prior and an inference, by the name of their row."""
 
 _MOST_DRAWN = 250_000_000
+logger = logging.getLogger("cardiuq")
 
 
 def named_methods(names: Iterable[str] | None = None) -> dict[str, tuple[Any, Any]]:
@@ -58,10 +60,21 @@ class Workbench:
         return image.annotated(None, **settings, seed=int(seed) if draws else None)
 
     def compare(self, measured: Any, methods: Methods) -> pd.DataFrame:
+        """A method that refuses this recording is left out with a warning, unless all do."""
+        has_mesh = self.setting.problem.forward.heart is not None
+        pairs = {name: paired(*pair, has_mesh) for name, pair in methods.items()}
         rows, _ = {}, self._observed  # The geometry is fitted once, and not timed.
-        for name, (prior, inference) in methods.items():
+        refusals = []
+        for name, (prior, inference) in pairs.items():
             start = perf_counter()
-            image = self.image(prior, inference)
+            try:
+                image = self.image(prior, inference)
+            except InputError as refusal:
+                refusals.append(refusal)
+                if len(refusals) == len(pairs):
+                    raise
+                logger.warning('The comparison leaves out "%s". %s', name, refusal)
+                continue
             seconds = perf_counter() - start
             rows[name] = {**image.score(measured), "seconds": seconds}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
