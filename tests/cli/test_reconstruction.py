@@ -1,3 +1,4 @@
+import re
 import tomllib
 from pathlib import Path
 
@@ -56,6 +57,7 @@ def run(cardiuq, arrays):
 def test_the_demo_and_its_page(cardiuq, browser):
     outcome = cardiuq("demo", "reconstruction", "--folder", "demo")
     assert outcome.code == 0, outcome.text
+    assert re.search(r"Prior\s+Activation", outcome.text)
     errors = cq.load("demo/study.nc").comparison["error"]
     assert errors.idxmin() == "this study"
     page = browser("demo/study.html")

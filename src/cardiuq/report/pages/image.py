@@ -43,6 +43,7 @@ def facts(image: Image) -> dict[str, str]:
     width = 1.96 * np.linalg.norm(image.std.values) / np.sqrt(image.std.size)
     unit = image.mean.attrs.get("units", "")
     found = {
+        "Prior": _prior(image),
         "Leads used": f"{leads - bad} of {leads}",
         "Unexplained in the leads": f"{image.info['misfit']:.1%}",
         "Image's RMS": f"{number(_rms(image.mean.values.ravel()), 2)} {unit}".strip(),
@@ -63,6 +64,11 @@ def comparison_rows(image: Image, short: bool = False) -> tuple[list[str], list[
         for method, row in table[names].iterrows()
     ]
     return ["Method", *(_SCORES[name][short] for name in names)], rows
+
+
+def _prior(image: Image) -> str:
+    """The default's choice, or the prior's name without its settings."""
+    return image.info.get("chosen_prior", "").title() or image.info["prior"].partition("(")[0]
 
 
 def _rms(values: Floats) -> Floats:
