@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
+from scipy.special import expit
 
 import cardiuq as cq
 from cardiuq.conduction.waveform import Waveform
 from cardiuq.geometry.phantom import Phantom
 from cardiuq.models.conduction import measure
 from cardiuq.models.phantom_ecg import TRUTH
+from cardiuq.reconstruction.methods import Propagation
 
 PLACES = Phantom().ecg_electrodes
 
@@ -136,3 +139,16 @@ def test_the_saved_result_reports_and_predicts(fit, tmp_path, browser):
 def test_bad_settings_are_refused_before_any_run(ecg, settings, message):
     with pytest.raises(cq.InputError, match=message):
         cq.fit_conduction(anatomy(None), ecg, **settings)
+
+
+def test_a_saved_fit_is_a_prior_for_imaging(fit, tmp_path):
+    model, body = anatomy(0, 3), Phantom(0.45)
+    nearest = KDTree(model.heart.points).query(body.ventricles.points)[1]
+    times = 10 + model.beat(**TRUTH).activation[nearest]
+    layer = cq.DoubleLayer(body.ventricles)
+    matrix = cq.transfer_matrix(layer, cq.Torso(body.skin, body.vest[::2])).values
+    signals = matrix @ (100 * expit((np.arange(0, times.max() + 15, 2) - times[:, None]) / 2))
+    signals += np.random.default_rng(0).normal(0, 0.03 * signals.std(), signals.shape)
+    prior = Propagation(calibration=cq.load(fit.save(tmp_path / "fit.nc")), deviation=0)
+    image = cq.reconstruct(signals, layer, matrix, 500, prior=prior)
+    assert abs(image.activation.values - times).mean() < times.std() / 3
