@@ -112,7 +112,7 @@ class Wavefront(PhysiologicalPrior):
         beat = Beat(observation, self.width)
         steady, leads = free_front(beat), beat.values
         root = self.wander * leading_root(typical_covariance(beat.heart), _PATTERNS)
-        states = np.zeros((len(leads.time), root.shape[1]))
+        states: Floats = np.zeros((len(leads.time), root.shape[1]))
         for _ in range(_PASSES):
             times = steady.times[:, None] + root @ states.T
             misfit, slopes = leads.misfit(times)[0], leads.delay_slopes(times, steady.amplitude)
