@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, sparse
 
@@ -107,6 +107,7 @@ def test_the_agent_must_explore_first(trained):
 
 
 @given(st.lists(st.floats(0, 1), min_size=3, max_size=3))
+@example([0, 1, 0.25])  # most descents end at a local minimum
 def test_any_reachable_target_of_a_curved_model_is_fitted(truth):
     def model(a, b, c):
         return np.array([np.exp(2 * a) + b, np.sin(2 * b) - a * c, (c + 0.2) ** 3 + a])

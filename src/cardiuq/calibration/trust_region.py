@@ -27,7 +27,7 @@ def trust_region(search: Search, training: Training | None, rng: np.random.Gener
     ends = []
     for start in _starts(search, training, rng):
         ends.append(descend(search, training, start))
-        if sum(end <= 1.05 * min(ends) for end in ends) >= (3 if training else 4):
+        if sum(end <= 1.05 * min(ends) for end in ends) >= (3 if training else 10):
             return
 
 

@@ -25,7 +25,7 @@ _LARGER = "refine=True with a larger budget"
 
 def noise_explains_miss(search: Search) -> bool:
     scores = search.best.misfit / search.goal.noise_in_tolerances
-    return _is_plausible(scores @ scores, len(scores))
+    return _is_plausible(float(scores @ scores), len(scores))
 
 
 def _is_plausible(squares: float, count: int) -> bool:
