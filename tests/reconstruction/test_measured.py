@@ -68,6 +68,7 @@ def test_sinus_rhythm_as_a_double_layer_with_another_matrix(sets):
     assert scores["activation_correlation"] > 0.9
     assert min(scores["coverage"], scores["activation_coverage"]) > 0.9
     assert 70 < image.info["step"] < 130
+    assert "Without a wavefront" not in str(image.verdict)
 
 
 def test_the_l_curve_takes_the_first_of_two_corners(sets):

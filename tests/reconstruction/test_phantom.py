@@ -122,6 +122,14 @@ def test_a_double_layer_is_timed_by_its_upstroke(beat):
     assert np.corrcoef(image.activation, upstroke)[0, 1] > 0.8
 
 
+def test_a_double_layer_without_a_front_is_not_trusted(beat):
+    layer = DoubleLayer(beat.phantom.ventricles)
+    matrix = cq.transfer_matrix(layer, beat.torso)
+    verdict = cq.reconstruct(beat.qrs, layer, matrix, 500, prior="tikhonov-2").verdict
+    assert not verdict.trusted
+    assert "Without a wavefront" in str(verdict)
+
+
 def test_an_image_survives_its_file(whole, tmp_path):
     loaded = cq.load(whole.save(tmp_path / "image.nc"))
     assert loaded.data.identical(whole.data)

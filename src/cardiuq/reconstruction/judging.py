@@ -49,6 +49,11 @@ def judge(
             f"{leads} leads show too little of a heart, so the image is mostly the prior. "
             f"Use at least {_FEWEST_LEADS}."
         )
+    if info["transmembrane"] and "step" not in info:
+        problems.append(
+            "Without a wavefront, the amplitudes of a double layer come out far too small, and "
+            "their intervals miss. Use the default prior on a window that holds one whole QRS."
+        )
     if correction is not None and not correction.settled:
         problems.append("The search for the heart's position did not settle. Check the geometry.")
     if info["bad_leads"]:
