@@ -22,13 +22,14 @@ class LeastSquares:
     def __init__(self, basis: Basis, points: Floats, weighted: bool = True) -> None:
         self.basis, self.matrix = basis, basis(points)
         self.roots = np.sqrt(_weights(self.matrix) if weighted else np.ones(len(points)))
-        self.q, self.r = linalg.qr(self.matrix * self.roots[:, None], mode="economic")
+        # Not SciPy's routines: its BLAS has threads of its own, which then spin beside NumPy's.
+        self.q, self.r = np.linalg.qr(self.matrix * self.roots[:, None])
         if len(points) < len(basis) or linalg.lapack.dtrcon(self.r)[0] < 1e-11:
             raise InputError(
                 f"These {len(points)} runs do not determine the {len(basis)} terms of this order. "
                 "Lower the order or leave it out, or add runs in which every parameter varies."
             )
-        self.solution = linalg.solve_triangular(self.r, self.q.T * self.roots)
+        self.solution = np.linalg.solve(self.r, self.q.T * self.roots)
         copies = _copies(basis, points)
         self.distinct = round(float(np.sum(1 / copies)))
         self.slack = (1 - copies * np.einsum("ij,ij->i", self.q, self.q)).clip(1e-12)
@@ -82,14 +83,14 @@ class LeastSquares:
         count, terms = self.matrix.shape
         if count > 2 * terms:
             return np.eye(count), 1 / self.slack
-        spare = linalg.qr(self.q)[0][:, terms:]
+        spare = np.linalg.qr(self.q, mode="complete")[0][:, terms:]
         _, inflation, rotation = np.linalg.svd(spare / self.slack[:, None], full_matrices=False)
         return spare @ rotation.T, inflation
 
     def _expansion(self, modes: Floats, offset: Floats, residual_squares: Floats) -> Expansion:
         count, terms = self.matrix.shape
         noise = np.random.default_rng(0).standard_normal((terms, ERROR_DRAWS))
-        errors = _ALIASING * linalg.solve_triangular(self.r, noise)
+        errors = _ALIASING * np.linalg.solve(self.r, noise)
         scale = np.sqrt(residual_squares / max(count - terms, 1))
         return Expansion(self.basis, None, modes, offset, errors, 1.0, scale)
 
