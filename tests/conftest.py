@@ -8,9 +8,13 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+# Hypothesis also draws constants from our imported modules, so examples would depend on which
+# tests ran before. It has no setting for that.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def unavailable(reason):
