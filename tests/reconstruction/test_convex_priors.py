@@ -140,7 +140,8 @@ def test_a_rising_transmembrane_potential_gets_its_level():
     layer = DoubleLayer(body.ventricles)
     matrix, prior = cq.transfer_matrix(layer, torso), Truncated(Tikhonov(1), -85, 15, rising=True)
     image = cq.reconstruct(signals, layer, matrix, 100, prior=prior, draws=2)
-    assert image.verdict.trusted, image.verdict
+    assert "did not settle" not in str(image.verdict)
+    assert not image.verdict.trusted  # it has no front, and is only a rough image
     for each in (image.mean, image.draws):
         assert each.min() >= -85 and each.max() <= 15 and np.diff(each).min() >= 0
     assert np.corrcoef(image.mean.values.ravel(), truth.ravel())[0, 1] > 0.7

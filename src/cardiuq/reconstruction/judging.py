@@ -51,8 +51,8 @@ def judge(
         )
     if info["transmembrane"] and "step" not in info:
         problems.append(
-            "Without a wavefront, the amplitudes of a double layer come out far too small, and "
-            "their intervals miss. Use the default prior on a window that holds one whole QRS."
+            "Without a wavefront, a double layer is imaged only roughly, and the intervals often "
+            "miss its peaks. Use the default prior on a window that holds one whole QRS."
         )
     if correction is not None and not correction.settled:
         problems.append("The search for the heart's position did not settle. Check the geometry.")
