@@ -168,7 +168,7 @@ def _survivors(learned: list[Hypothesis], outputs: Floats) -> list[Hypothesis]:
     ranked = sorted(learned, key=lambda hypothesis: hypothesis.cost)
     ranked = [h for i, h in enumerate(ranked) if not any(map(h.is_like, ranked[:i]))]
     plain = next((h for h in ranked if h.warp is None), None)
-    if plain and len(ranked) > 1:
+    if plain and any(h.warp for h in ranked):
         # A warp wins evidence by stretching a plateau or a tail, so it must also predict better.
         bar = plain.left_out_error(outputs)
         ranked = [h for h in ranked if h.warp is None or h.left_out_error(outputs) <= bar]

@@ -58,7 +58,7 @@ def batches(campaign: Campaign, surrogate: Surrogate, settings: Settings) -> Ite
     while (room := min(campaign.left, MOST_RUNS - campaign.successes)) > 0:
         size, queued = _batch_size(campaign, settings), ahead
         looking_ahead = campaign.runner.slots > _LEAST_BATCH and not _nearly(surrogate, settings)
-        wanted = size * (looking_ahead + (not len(ahead)))
+        wanted = (0 if len(ahead) else size) + (size if looking_ahead else 0)
         if wanted and room > len(ahead):
             proposed = _proposed(surrogate, record, wanted, settings, ahead)[: room - len(ahead)]
             campaign.runner.start(map(parameters.point, proposed))
